@@ -1,0 +1,53 @@
+//! A place in a document, as an answer cites it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::{self, Document};
+use crate::index::Library;
+use crate::retrieve::Hit;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Source {
+    pub path: String,
+    pub title: String,
+    /// The full trail of headings below the title, joined by ` > `.
+    pub heading: String,
+    /// `/kb/<path>#<heading id>`.
+    pub url: String,
+    /// First and last line, counted from 1.
+    pub lines: [usize; 2],
+    pub stale: bool,
+    /// How old it is, in words, where that is known.
+    pub age: Option<String>,
+    pub owner: Option<String>,
+    /// The page that it was synced from; always http or https.
+    pub origin: Option<String>,
+    pub sample: bool,
+    /// A line or two of plain text from that place.
+    pub snippet: String,
+}
+
+impl Source {
+    pub fn new(library: &Library, document: &Document, section: usize, lines: [usize; 2]) -> Self {
+        let age = library.age(document);
+        let section = &document.sections[section];
+        Self {
+            path: document.path.clone(),
+            title: document.title.clone(),
+            heading: section.trail.join(" > "),
+            url: corpus::url(&document.path, &section.anchor),
+            lines,
+            stale: age.stale,
+            age: age.words,
+            owner: document.meta.owner.clone(),
+            origin: document.meta.source.clone(),
+            sample: document.meta.sample,
+            snippet: String::new(),
+        }
+    }
+
+    pub fn of(library: &Library, hit: &Hit) -> Self {
+        Self::new(library, &hit.document, hit.section, hit.document.lines(hit.blocks.clone()))
+    }
+}

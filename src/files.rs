@@ -1,0 +1,48 @@
+//! Reading text as people save it, and writing files that a kill leaves whole.
+
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use sha2::{Digest, Sha256};
+
+/// UTF-8, or what a byte order mark says; every kind of line end becomes `\n`.
+pub fn decode(bytes: &[u8]) -> String {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.into_owned() }
+}
+
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(decode(&std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?))
+}
+
+/// Like [`read_text`], where a missing file is a normal case.
+pub fn read_text_if_present(path: &Path) -> Result<Option<String>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+        other => Ok(Some(decode(&other.with_context(|| format!("cannot read {}", path.display()))?))),
+    }
+}
+
+/// Replaces `path` in one step, creating its folder and keeping its permissions.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    let write = || -> std::io::Result<()> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        // The leading dot keeps a half-written file out of the index.
+        let mut file =
+            tempfile::Builder::new().prefix(".kb-").make_in(folder, |name| std::fs::File::create_new(name))?;
+        if let Ok(old) = std::fs::metadata(path) {
+            file.as_file().set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}

@@ -1,0 +1,9 @@
+//! One test binary, with a module for each feature.
+
+mod answers;
+mod engines;
+mod front;
+mod harness;
+mod models;
+pub mod support;
+mod sync;
