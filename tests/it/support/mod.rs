@@ -36,7 +36,9 @@ impl Folder {
 
     pub fn with_models(self) -> Self {
         static FETCHED: std::sync::Once = std::sync::Once::new();
-        FETCHED.call_once(|| drop(kb::model::Models::load(&ModelSource::Hub).expect("the tests need the two models")));
+        FETCHED.call_once(|| {
+            kb::model::Models::load(&ModelSource::Hub).expect("the tests need the two models");
+        });
         Self { models: true, ..self }
     }
 
