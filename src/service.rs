@@ -1,1 +1,173 @@
-//! Not built yet.
+//! The one way to ask and the one way to vote, behind every front end.
+//!
+//! Text is checked and its credentials are masked here, before an engine, a log or a file sees it.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use anyhow::Result;
+use lru::LruCache;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+
+use crate::answer::{self, Answer, AskError};
+use crate::config::EngineKind;
+use crate::engine::{Engine, Reporter};
+use crate::feedback::{self, Record};
+use crate::index::Library;
+use crate::root::Root;
+use crate::scan::credentials;
+
+/// Even with every byte percent-encoded, such a question fits in a `/?q=` address.
+pub const MAX_QUESTION_BYTES: usize = 20_000;
+const MAX_NOTE_BYTES: usize = 20_000;
+const MAX_ANSWER_BYTES: usize = 300_000;
+const MAX_ID_BYTES: usize = 128;
+const MAX_OPEN_QUESTIONS: usize = 256;
+const REMEMBERED_ANSWERS: NonZeroUsize = NonZeroUsize::new(1000).unwrap();
+
+pub struct Service {
+    pub root: Arc<Root>,
+    pub library: Arc<Library>,
+    pub engine: Engine,
+    pub feedback: feedback::Log,
+    open_questions: Semaphore,
+    recent: Mutex<LruCache<String, Arc<Asked>>>,
+}
+
+pub struct Question {
+    pub text: String,
+    /// Whether a refusal is written to the feedback.
+    pub record: bool,
+    /// The id of the answer that this follows up.
+    pub follows: Option<String>,
+    /// Use the `local` engine, whichever the service runs.
+    pub local: bool,
+    /// Told of a model engine's progress.
+    pub report: Reporter,
+}
+
+impl Question {
+    /// For the service's engine, and recorded.
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), record: true, follows: None, local: false, report: Arc::new(|_| ()) }
+    }
+}
+
+/// A question, masked, with its answer.
+#[derive(Debug)]
+pub struct Asked {
+    pub question: String,
+    pub answer: Answer,
+    /// Of the documents as they were when it was asked.
+    pub fingerprint: u64,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Vote {
+    pub question: String,
+    pub answer: String,
+    pub helpful: bool,
+    pub note: Option<String>,
+    pub id: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ServiceError {
+    #[error("the question is empty; type one, or paste the alert")]
+    EmptyQuestion,
+    #[error("the {what} is {bytes} bytes long and the limit is {limit}; keep only the lines that matter")]
+    TooLong { what: &'static str, bytes: usize, limit: usize },
+    #[error("{MAX_OPEN_QUESTIONS} questions are being answered already; ask again in a moment")]
+    Busy,
+    #[error(transparent)]
+    Ask(#[from] AskError),
+    #[error(transparent)]
+    Failed(#[from] anyhow::Error),
+}
+
+impl Service {
+    /// Returns at once, while the library indexes. `engine` is the `--engine` flag.
+    pub fn open(root: Arc<Root>, engine: Option<EngineKind>) -> Result<Arc<Self>> {
+        let library = Library::open(root.clone())?;
+        Ok(Arc::new(Self {
+            engine: Engine::new(library.clone(), engine)?,
+            feedback: feedback::Log::new(root.clone()),
+            open_questions: Semaphore::new(MAX_OPEN_QUESTIONS),
+            recent: Mutex::new(LruCache::new(REMEMBERED_ANSWERS)),
+            root,
+            library,
+        }))
+    }
+
+    /// Dropping the future ends the run. A refusal is on disk before this returns; a failure is never recorded.
+    pub async fn ask(&self, question: Question) -> Result<Arc<Asked>, ServiceError> {
+        let text = clean_question(&question.text)?;
+        let follows = clean_id(question.follows)?;
+        let _place = self.open_questions.try_acquire().map_err(|_| ServiceError::Busy)?;
+        let fingerprint = self.library.snapshot().fingerprint();
+        let mut answer = if question.local {
+            answer::local::ask(&self.library, &text).await?
+        } else {
+            self.engine.answer(&text, follows.as_deref(), question.report).await?
+        };
+        if answer.not_in_kb && question.record {
+            // A full disk must not keep the escalation line from whoever is on call.
+            if let Err(error) = self.feedback.append(Record::unvoted(&text, &answer)).await {
+                tracing::error!("a refusal was not recorded: {error:#}");
+                answer.notices.push(format!("This question was not recorded as a gap: {error:#}."));
+            }
+        }
+        let asked = Arc::new(Asked { question: text, answer, fingerprint });
+        self.recent.lock().put(asked.answer.id.clone(), asked.clone());
+        Ok(asked)
+    }
+
+    /// The vote is on disk before this returns.
+    pub async fn vote(&self, vote: Vote) -> Result<(), ServiceError> {
+        let question = clean_question(&vote.question)?;
+        let answer = clean("answer", &vote.answer, MAX_ANSWER_BYTES)?;
+        let note = clean("note", vote.note.as_deref().unwrap_or_default(), MAX_NOTE_BYTES)?;
+        let id = clean_id(vote.id)?;
+        let asked = match &id {
+            Some(id) => self.recall(id),
+            None => self.recall_by_text(&question, &vote.answer),
+        };
+        let known = asked.map_or(Record { id, ..Record::default() }, |asked| Record::unvoted(&question, &asked.answer));
+        let at = Some(jiff::Timestamp::now());
+        let refused = known.refused || feedback::is_refusal(&answer);
+        let record = Record { question, answer, helpful: vote.helpful, note, at, refused, voted: true, ..known };
+        Ok(self.feedback.append(record).await?)
+    }
+
+    /// One of the latest answers that this process gave.
+    pub fn recall(&self, id: &str) -> Option<Arc<Asked>> {
+        self.recent.lock().get(id).cloned()
+    }
+
+    /// Lets a vote that names no id replace the refusal that it is about, and so count once.
+    fn recall_by_text(&self, question: &str, answer: &str) -> Option<Arc<Asked>> {
+        let is_it = |asked: &&Arc<Asked>| asked.question == question && asked.answer.answer.trim() == answer.trim();
+        self.recent.lock().iter().map(|(_, asked)| asked).find(is_it).cloned()
+    }
+}
+
+/// The question as engines, files and addresses get it: within the limit, trimmed, and masked.
+pub fn clean_question(text: &str) -> Result<String, ServiceError> {
+    Some(clean("question", text, MAX_QUESTION_BYTES)?)
+        .filter(|text| !text.is_empty())
+        .ok_or(ServiceError::EmptyQuestion)
+}
+
+fn clean_id(id: Option<String>) -> Result<Option<String>, ServiceError> {
+    Ok(Some(clean("id", &id.unwrap_or_default(), MAX_ID_BYTES)?).filter(|id| !id.is_empty()))
+}
+
+fn clean(what: &'static str, text: &str, limit: usize) -> Result<String, ServiceError> {
+    let text = text.trim().replace("\r\n", "\n");
+    if text.len() > limit {
+        return Err(ServiceError::TooLong { what, bytes: text.len(), limit });
+    }
+    Ok(credentials::mask(&text).into_owned())
+}

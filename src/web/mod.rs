@@ -1,1 +1,54 @@
-//! Not built yet.
+//! The service over HTTP: pages for people and JSON for scripts.
+
+mod api;
+mod assets;
+pub mod error;
+pub mod extract;
+mod guard;
+mod mcp;
+pub mod sources;
+mod trace;
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::middleware::from_fn;
+use axum::response::Html;
+use tower_http::catch_panic::CatchPanicLayer;
+
+use crate::service::Service;
+pub use error::WebError;
+
+const MAX_BODY_BYTES: usize = 1 << 20;
+
+/// A request passes the layers from the last to the first.
+pub fn router(service: Arc<Service>) -> Router {
+    Router::new()
+        .merge(api::routes())
+        .merge(assets::routes())
+        .merge(sources::routes())
+        .merge(trace::routes())
+        .merge(mcp::routes(service.clone()))
+        .fallback(error::no_such_page)
+        .method_not_allowed_fallback(error::no_such_method)
+        .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
+        .layer(CatchPanicLayer::custom(error::panicked))
+        .layer(from_fn(guard::own_site_only))
+        .layer(from_fn(error::as_page_for_browsers))
+        .layer(from_fn(guard::protective_headers))
+        .with_state(service)
+}
+
+/// Renders a template as the response.
+pub fn page(template: &impl Template) -> Result<Html<String>, WebError> {
+    Ok(Html(template.render().map_err(anyhow::Error::from)?))
+}
+
+/// Runs work that reads files or uses the CPU off the async threads.
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, WebError> + Send + 'static,
+) -> Result<T, WebError> {
+    tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?
+}

@@ -1,0 +1,52 @@
+//! Reading requests, so that a bad one gets a `WebError` that says what is wrong with it.
+
+use axum::extract::{Form, FromRequest, Json, Request};
+use axum::http::{HeaderMap, StatusCode, header};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::{MAX_BODY_BYTES, WebError};
+
+/// A JSON object whose field names are read in any letter case. `T` spells them in lower case.
+pub struct JsonBody<T>(pub T);
+
+/// The query of a GET, or the form of a POST.
+pub struct Fields<T>(pub T);
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
+    type Rejection = WebError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
+        let Json(fields) = Json::<Map<String, Value>>::from_request(request, state)
+            .await
+            .map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))?;
+        let fields: Value = fields.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
+        // Read a second time by axum, whose errors name the field at fault.
+        let read = Json::from_bytes(fields.to_string().as_bytes());
+        read.map(|Json(body)| Self(body)).map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))
+    }
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Fields<T> {
+    type Rejection = WebError;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
+        let read = Form::from_request(request, state).await;
+        read.map(|Form(fields)| Self(fields)).map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))
+    }
+}
+
+fn rejected(status: StatusCode, cause: &str) -> WebError {
+    match status {
+        StatusCode::PAYLOAD_TOO_LARGE => WebError::new(
+            status,
+            format!("the request is over {MAX_BODY_BYTES} bytes; keep only the lines that matter"),
+        ),
+        StatusCode::UNSUPPORTED_MEDIA_TYPE => WebError::new(status, cause),
+        _ => WebError::bad_request(format!("{cause:.300}; docs/http.md lists the fields")),
+    }
+}
+
+pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
+    headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).is_some_and(|value| value.contains(media_type))
+}

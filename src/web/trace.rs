@@ -1,0 +1,11 @@
+//! How an answer was made.
+
+use std::sync::Arc;
+
+use axum::Router;
+
+use crate::service::Service;
+
+pub fn routes() -> Router<Arc<Service>> {
+    Router::new()
+}
