@@ -1,7 +1,7 @@
 //! One test binary, with a module for each feature.
 
 mod answers;
-mod engines;
+pub mod engines;
 mod front;
 mod harness;
 mod models;

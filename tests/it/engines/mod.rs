@@ -1,1 +1,3 @@
-//! Not built yet.
+//! The model engines and the MCP server, against scripted models.
+
+pub mod mock;
