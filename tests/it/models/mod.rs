@@ -1,1 +1,4 @@
-//! Not built yet.
+//! The two local models: what they compute, and how they are fetched.
+
+mod download;
+mod inference;

@@ -1,0 +1,181 @@
+//! One pass of a BERT encoder over one sequence, on the calling thread.
+
+use memmap2::MmapMut;
+use parking_lot::Mutex;
+use rten_simd::ops::{BitOps, NumOps};
+use rten_simd::{Isa, SimdOp};
+
+use super::attention::Attention;
+use super::linear::{Finish, Kernel, Multiplier, Product, Quantized, TILE_ROWS};
+use super::mapped::Mapped;
+pub use super::weights::MAX_TOKENS;
+use super::weights::{EXPANDED, Layer, Matrix, Norm, Weights};
+use super::{DIMENSIONS, Vector};
+
+const NORM_EPSILON: f32 = 1e-12;
+/// The feed-forward step takes this many tokens at a time, so that their expanded form stays in the cache.
+const FEED_ROWS: usize = 64;
+
+/// Left by finished passes for the next; there are as many as ever ran at once.
+static IDLE_SCRATCH: Mutex<Vec<Scratch>> = Mutex::new(Vec::new());
+
+struct Scratch {
+    /// Mapped, so that it is aligned for any vector and only the part in use takes memory.
+    floats: MmapMut,
+    quantized: Quantized,
+}
+
+impl Scratch {
+    fn new() -> Self {
+        let bytes = size_of::<f32>() * (4 * MAX_TOKENS * DIMENSIONS + FEED_ROWS * EXPANDED);
+        Self { floats: MmapMut::map_anon(bytes).expect("out of memory"), quantized: Quantized::default() }
+    }
+}
+
+pub struct Bert {
+    weights: Mapped<Weights>,
+    /// For each layer, in the order of [`matrices`].
+    multipliers: Vec<[Multiplier; 6]>,
+}
+
+fn matrices(layer: &Layer) -> [Matrix<'_>; 6] {
+    let Layer { query, key, value, merge, expand, contract, .. } = layer;
+    [query.matrix(), key.matrix(), value.matrix(), merge.matrix(), expand.matrix(), contract.matrix()]
+}
+
+impl Bert {
+    pub fn new(weights: Mapped<Weights>, kernel: Kernel) -> Self {
+        let multipliers = weights.layers.iter().map(|layer| matrices(layer).map(|it| kernel.prepare(it))).collect();
+        Self { weights, multipliers }
+    }
+
+    pub fn sum_of_inputs(&self, tokens: &[u32]) -> Vector {
+        let mut sum = [0.0; DIMENSIONS];
+        tokens.iter().for_each(|&token| self.add_word(token, &mut sum));
+        sum
+    }
+
+    pub fn sum_of_states(&self, tokens: &[u32]) -> Vector {
+        self.encode(tokens, tokens.len(), tokens.len())
+    }
+
+    /// The logit for a pair of texts, the second of which starts at token `second`.
+    pub fn classify(&self, tokens: &[u32], second: usize) -> f32 {
+        let (state, head) = (self.encode(tokens, second, 1), &self.weights.classifier);
+        let pooled = std::array::from_fn(|row| (dot(&head.pooler[row], &state) + head.pooler_bias[row]).tanh());
+        dot(&pooled, &head.weights) + self.weights.classifier_bias
+    }
+
+    fn add_word(&self, token: u32, to: &mut Vector) {
+        let (word, scale) = (&self.weights.words[token as usize], self.weights.word_scales[token as usize]);
+        to.iter_mut().zip(word).for_each(|(to, &value)| *to += f32::from(value) * scale);
+    }
+
+    /// The sum of the first `wanted` tokens' final states. The last layer computes no others.
+    fn encode(&self, tokens: &[u32], second: usize, wanted: usize) -> Vector {
+        let weights = &*self.weights;
+        let idle = IDLE_SCRATCH.lock().pop();
+        let mut scratch = idle.unwrap_or_else(Scratch::new);
+        let Scratch { floats, quantized } = &mut scratch;
+        let (count, padded) = (tokens.len(), tokens.len().next_multiple_of(TILE_ROWS));
+        let rows = bytemuck::cast_slice_mut::<u8, f32>(floats).as_chunks_mut::<DIMENSIONS>().0;
+        let (states, rows) = rows.split_at_mut(padded);
+        let (queries, rows) = rows.split_at_mut(padded);
+        let (keys, rows) = rows.split_at_mut(padded);
+        let (values, expanded) = rows.split_at_mut(padded);
+
+        states[count..].fill([0.0; DIMENSIONS]);
+        for (position, (state, &token)) in states.iter_mut().zip(tokens).enumerate() {
+            *state = weights.positions[position];
+            add(state, &weights.segments[usize::from(position >= second)]);
+            self.add_word(token, state);
+        }
+        Normalize(states, &weights.input_norm).dispatch();
+
+        for (number, (layer, multipliers)) in weights.layers.iter().zip(&self.multipliers).enumerate() {
+            let matrices = matrices(layer);
+            let [query, key, value, merge, expand, contract] = std::array::from_fn(|index| {
+                move |input: &Quantized, finish, output: &mut [Vector]| {
+                    let output = output.as_flattened_mut();
+                    multipliers[index].run(Product { input, matrix: matrices[index], finish, output });
+                }
+            });
+            quantized.set(states.as_flattened(), DIMENSIONS);
+            key(quantized, Finish::Store, keys);
+            value(quantized, Finish::Store, values);
+
+            let kept = if number + 1 == weights.layers.len() { wanted.next_multiple_of(TILE_ROWS) } else { padded };
+            let (states, queries) = (&mut states[..kept], &mut queries[..kept]);
+            quantized.rows.truncate(kept);
+            query(quantized, Finish::Store, queries);
+            Attention { queries, keys: &keys[..count], values: &values[..count] }.dispatch();
+            merge(quantized.set(queries.as_flattened(), DIMENSIONS), Finish::Add, states);
+            Normalize(states, &layer.attention_norm).dispatch();
+
+            let even_share = kept.div_ceil(kept.div_ceil(FEED_ROWS)).next_multiple_of(TILE_ROWS);
+            for states in states.chunks_mut(even_share) {
+                let expanded = &mut expanded[..states.len() * EXPANDED / DIMENSIONS];
+                expand(quantized.set(states.as_flattened(), DIMENSIONS), Finish::Gelu, expanded);
+                contract(quantized.set(expanded.as_flattened(), EXPANDED), Finish::Add, states);
+                Normalize(states, &layer.output_norm).dispatch();
+            }
+        }
+
+        let mut sum = [0.0; DIMENSIONS];
+        states[..wanted].iter().for_each(|state| add(&mut sum, state));
+        IDLE_SCRATCH.lock().push(scratch);
+        sum
+    }
+}
+
+fn add(to: &mut Vector, other: &Vector) {
+    to.iter_mut().zip(other).for_each(|(to, other)| *to += other);
+}
+
+pub fn dot(left: &Vector, right: &Vector) -> f32 {
+    Dot(left, right).dispatch()
+}
+
+struct Dot<'a>(&'a Vector, &'a Vector);
+
+impl SimdOp for Dot<'_> {
+    type Output = f32;
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) -> f32 {
+        let ops = isa.f32();
+        let mut sum = ops.zero();
+        for (left, right) in self.0.chunks_exact(ops.len()).zip(self.1.chunks_exact(ops.len())) {
+            sum = ops.mul_add(ops.load(left), ops.load(right), sum);
+        }
+        ops.sum(sum)
+    }
+}
+
+/// Layer normalisation of each row, in place.
+struct Normalize<'a>(&'a mut [Vector], &'a Norm);
+
+impl SimdOp for Normalize<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        let (ops, Self(rows, norm)) = (isa.f32(), self);
+        for row in rows {
+            let (mut sum, mut squares) = (ops.zero(), ops.zero());
+            for values in row.chunks_exact(ops.len()) {
+                let values = ops.load(values);
+                (sum, squares) = (ops.add(sum, values), ops.mul_add(values, values, squares));
+            }
+            let mean = ops.sum(sum) / DIMENSIONS as f32;
+            let variance = (ops.sum(squares) / DIMENSIONS as f32 - mean * mean).max(0.0);
+            let factor = (variance + NORM_EPSILON).sqrt().recip();
+            let (factor, shift) = (ops.splat(factor), ops.splat(-mean * factor));
+            for vector in 0..DIMENSIONS / ops.len() {
+                let at = vector * ops.len();
+                let value = ops.mul_add(ops.load(&row[at..]), factor, shift);
+                ops.store(ops.mul_add(value, ops.load(&norm.scale[at..]), ops.load(&norm.shift[at..])), &mut row[at..]);
+            }
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! A linear layer in int8: round each token's inputs to bytes, multiply, and scale the sums back to f32.
+
+use rten_simd::ops::{BitOps, FloatOps, NarrowSaturate, NumOps, ToFloat};
+use rten_simd::{Isa, Simd, SimdOp, SimdUnaryOp};
+use rten_vecmath::Gelu;
+
+use super::portable::{self, Prepacked};
+use super::weights::Matrix;
+#[cfg(target_arch = "x86_64")]
+use super::x86;
+
+/// Kernels work on this many tokens at once, so buffers hold a multiple of it. Spare rows affect no other.
+pub const TILE_ROWS: usize = 4;
+
+/// What multiplies the bytes. All give the same sums.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Kernel {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    X86(x86::Instructions),
+}
+
+impl Kernel {
+    /// Those that this CPU runs, slowest first.
+    pub fn available() -> impl Iterator<Item = Self> {
+        let kernels = [Self::Portable].into_iter();
+        #[cfg(target_arch = "x86_64")]
+        let kernels = kernels.chain(x86::Instructions::available().map(Self::X86));
+        kernels
+    }
+
+    pub fn fastest() -> Self {
+        Self::available().last().unwrap_or(Self::Portable)
+    }
+
+    /// Without VNNI, x86 adds two products in 16 bits, which holds 2 × 255 × 64 and no more.
+    pub fn weight_limit(self) -> i8 {
+        let saturates = match self {
+            Self::Portable => portable::may_saturate(),
+            #[cfg(target_arch = "x86_64")]
+            Self::X86(instructions) => instructions.may_saturate(),
+        };
+        if saturates { 64 } else { i8::MAX }
+    }
+
+    pub fn prepare(self, matrix: Matrix) -> Multiplier {
+        match self {
+            Self::Portable => Multiplier::Portable(Prepacked::new(matrix)),
+            #[cfg(target_arch = "x86_64")]
+            Self::X86(instructions) => Multiplier::X86(instructions),
+        }
+    }
+}
+
+/// A kernel made ready for one matrix.
+pub enum Multiplier {
+    Portable(Prepacked),
+    #[cfg(target_arch = "x86_64")]
+    X86(x86::Instructions),
+}
+
+impl Multiplier {
+    pub fn run(&self, product: Product) {
+        match self {
+            Self::Portable(prepacked) => prepacked.multiply(product),
+            #[cfg(target_arch = "x86_64")]
+            Self::X86(instructions) => instructions.multiply(product),
+        }
+    }
+}
+
+/// How one token's bytes stand for its values: `value = byte * scale + offset`.
+#[derive(Clone, Copy, Default)]
+pub struct Rounding {
+    scale: f32,
+    offset: f32,
+}
+
+/// Tokens' values as bytes. Each token has its own range, so that one outlier coarsens no other token.
+#[derive(Default)]
+pub struct Quantized {
+    pub bytes: Vec<u8>,
+    pub rows: Vec<Rounding>,
+}
+
+impl Quantized {
+    /// `width` is a multiple of 64.
+    pub fn set(&mut self, values: &[f32], width: usize) -> &Self {
+        self.rows.resize((values.len() / width).next_multiple_of(TILE_ROWS), Rounding::default());
+        if self.bytes.len() < self.rows.len() * width {
+            self.bytes.resize(self.rows.len() * width, 0);
+        }
+        Quantize { values, width, to: self }.dispatch();
+        self
+    }
+}
+
+struct Quantize<'a> {
+    values: &'a [f32],
+    width: usize,
+    to: &'a mut Quantized,
+}
+
+impl SimdOp for Quantize<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, isa: I) {
+        let (ops, ints) = (isa.f32(), isa.i32());
+        let step = 4 * ops.len();
+        let rows = self.values.chunks_exact(self.width).zip(self.to.bytes.chunks_exact_mut(self.width));
+        for ((values, bytes), rounding) in rows.zip(&mut self.to.rows) {
+            let (mut least, mut most) = (ops.zero(), ops.zero());
+            for values in values.chunks_exact(step) {
+                let [a, b, c, d] = ops.load_many::<4>(values);
+                least = ops.min(least, ops.min(ops.min(a, b), ops.min(c, d)));
+                most = ops.max(most, ops.max(ops.max(a, b), ops.max(c, d)));
+            }
+            let (least, most) = (-largest::<I>(ops.neg(least)), largest::<I>(most));
+            let scale = (most - least).max(f32::EPSILON) / 255.0;
+            // Zero is exact, because most values after GELU lie next to it.
+            let zero = (-least / scale).round_ties_even();
+            *rounding = Rounding { scale, offset: -zero * scale };
+            let (factor, zero) = (ops.splat(scale.recip()), ops.splat(zero));
+            for (values, bytes) in values.chunks_exact(step).zip(bytes.chunks_exact_mut(step)) {
+                let [a, b, c, d] = ops.load_many::<4>(values);
+                let (a, b) = (ops.mul_add(a, factor, zero), ops.mul_add(b, factor, zero));
+                let (c, d) = (ops.mul_add(c, factor, zero), ops.mul_add(d, factor, zero));
+                let low = ints.narrow_saturate(ops.to_int_round(a), ops.to_int_round(b));
+                let high = ints.narrow_saturate(ops.to_int_round(c), ops.to_int_round(d));
+                isa.u8().store(isa.i16().narrow_saturate(low, high), bytes);
+            }
+        }
+    }
+}
+
+/// The largest lane, found by halving.
+#[inline(always)]
+pub fn largest<I: Isa>(vector: I::F32) -> f32 {
+    let lanes = vector.to_array();
+    let mut best = [f32::MIN; 4];
+    for lanes in lanes.as_ref().chunks_exact(4) {
+        for lane in 0..4 {
+            best[lane] = if lanes[lane] > best[lane] { lanes[lane] } else { best[lane] };
+        }
+    }
+    best[0].max(best[1]).max(best[2].max(best[3]))
+}
+
+/// What happens to a result on its way to the output.
+#[derive(Debug, Clone, Copy)]
+pub enum Finish {
+    Store,
+    Gelu,
+    /// Adds it to what is there: the residual connection.
+    Add,
+}
+
+/// One multiplication. `output` has a row for each of `input.rows`.
+pub struct Product<'a> {
+    pub input: &'a Quantized,
+    pub matrix: Matrix<'a>,
+    pub finish: Finish,
+    pub output: &'a mut [f32],
+}
+
+impl Product<'_> {
+    /// Finishes a tile of integer `sums`, `width` wide, whose corner is at `row` and `column`.
+    #[inline(always)]
+    pub fn write<I: Isa>(&mut self, isa: I, sums: &[i32], width: usize, row: usize, column: usize) {
+        let (ops, ints) = (isa.f32(), isa.i32());
+        let Matrix { outputs, scales, sums: weight_sums, biases, .. } = self.matrix;
+        let (scales, biases) = (&scales[column..][..width], &biases[column..][..width]);
+        let weight_sums = &weight_sums[column..][..width];
+        for (row, sums) in (row..).zip(sums.chunks_exact(width)) {
+            let Rounding { scale, offset } = self.input.rows[row];
+            let (scale, offset) = (ops.splat(scale), ops.splat(offset));
+            let output = &mut self.output[row * outputs + column..][..width];
+            for vector in 0..width / ops.len() {
+                let at = vector * ops.len();
+                let sum = ints.to_float(ints.load(&sums[at..]));
+                let sum = ops.mul_add(sum, scale, ops.mul(offset, ops.load(&weight_sums[at..])));
+                let value = ops.mul_add(sum, ops.load(&scales[at..]), ops.load(&biases[at..]));
+                let value = match self.finish {
+                    Finish::Store => value,
+                    Finish::Gelu => Gelu {}.eval(isa, value),
+                    Finish::Add => ops.add(value, ops.load(&output[at..])),
+                };
+                ops.store(value, &mut output[at..]);
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_kernel_agrees_with_rten_gemm_even_at_the_largest_values() {
+        let (inputs, outputs) = (1536, 128);
+        let mut random = fastrand::Rng::with_seed(1);
+        for (kernel, rows) in Kernel::available().flat_map(|kernel| [(kernel, 1), (kernel, 70)]) {
+            let limit = kernel.weight_limit().min(Kernel::Portable.weight_limit());
+            let weight = |_| [limit, -limit, random.i8(-limit..=limit)][random.usize(..3)];
+            let weights: Vec<i8> = (0..inputs * outputs).map(weight).collect();
+            let values: Vec<f32> = (0..rows * inputs).map(|_| (2.0 * random.f32()).min(1.0) - 0.25).collect();
+            let floats: Vec<f32> = (0..outputs).map(|_| random.f32()).collect();
+            let matrix = Matrix { inputs, outputs, weights: &weights, scales: &floats, sums: &floats, biases: &floats };
+            let mut quantized = Quantized::default();
+            let input = quantized.set(&values, inputs);
+            let run = |kernel: Kernel| {
+                let mut output = vec![1.0; input.rows.len() * outputs];
+                kernel.prepare(matrix).run(Product { input, matrix, finish: Finish::Add, output: &mut output });
+                output
+            };
+            assert_eq!(run(kernel), run(Kernel::Portable), "{kernel:?}");
+        }
+    }
+}
