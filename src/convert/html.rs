@@ -1,0 +1,258 @@
+//! HTML as markdown, with what wikis and documentation generators mean by their class names.
+
+use std::sync::LazyLock;
+
+use anyhow::{Context as _, Result, ensure};
+use encoding_rs::{Encoding, WINDOWS_1252};
+use htmd::HtmlToMarkdown;
+use htmd::element_handler::{Context, Element, HandlerResult, Handlers};
+use htmd::node::Node;
+use htmd::options::{BulletListMarker, NestingDepthLimit, Options};
+use regex::Regex;
+use scraper::{Html, Selector};
+
+use super::{Converted, markdown};
+use crate::files;
+
+pub(super) const MAX_DEPTH: usize = 256;
+const MAX_SPAN: usize = 100;
+
+const FURNITURE: &str = "head, script, style, noscript, template, nav, body > footer, button, select, [hidden], \
+    [role=navigation], [role=search], [role=contentinfo], .toc, .toc-macro, .breadcrumbs, .headerlink, .linenos, \
+    #breadcrumb-section, #footer, #comments, #comments-section, .comment-thread, .plugin_pagetree, .aui-icon, \
+    .expand-control-icon, .expand-control-image, img.emoticon, img.icon";
+const NO_MARKDOWN_FORM: &str = "iframe, object, embed, video, audio, canvas, svg:not([aria-hidden]), \
+    img[src^='data:'], .wysiwyg-unknown-macro, .ap-container";
+
+/// Older exports are not UTF-8, and say so only in a `meta` element.
+pub fn decode(bytes: &[u8]) -> String {
+    if Encoding::for_bom(bytes).is_some() || str::from_utf8(bytes).is_ok() {
+        return files::decode(bytes);
+    }
+    let charset = regex::bytes::Regex::new(r#"(?i)charset=["']?([\w-]+)"#).unwrap();
+    let declared = charset.captures(bytes).and_then(|found| Encoding::for_label(&found[1]));
+    declared.unwrap_or(WINDOWS_1252).decode(bytes).0.into_owned()
+}
+
+pub fn convert(html: &str) -> Result<Converted> {
+    let too_deep = || format!("its elements nest more than {MAX_DEPTH} deep; simplify the page");
+    ensure!(!is_absurdly_deep(html), too_deep());
+    let mut page = Html::parse_document(html);
+    let title: String = page.select(&selector("head > title")).flat_map(|title| title.text()).collect();
+    remove(&mut page, FURNITURE);
+    let dropped = remove(&mut page, NO_MARKDOWN_FORM);
+    let content = page.select(&selector("main, [role=main]")).next().unwrap_or(page.root_element());
+    let mut markdown = converter().convert(content.html()).with_context(too_deep)?;
+    if !title.trim().is_empty() && content.select(&selector("h1")).next().is_none() {
+        markdown = format!("# {}\n\n{markdown}", markdown::escape(&one_line(&title)));
+    }
+    Ok(Converted { markdown, dropped })
+}
+
+/// Parsing takes time by the square of the depth, so the worst is turned away before it.
+fn is_absurdly_deep(html: &str) -> bool {
+    static TAG: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)</?(?:div|span|section|article|blockquote|details|[uod]l|table|b|i|em|strong)[\s>]").unwrap()
+    });
+    let mut depth = 0_usize;
+    TAG.find_iter(html).any(|tag| {
+        depth = if tag.as_str().starts_with("</") { depth.saturating_sub(1) } else { depth + 1 };
+        depth > 20 * MAX_DEPTH
+    })
+}
+
+fn selector(css: &str) -> Selector {
+    Selector::parse(css).expect("the selectors are constants")
+}
+
+fn remove(page: &mut Html, css: &str) -> usize {
+    let found: Vec<_> = page.root_element().select(&selector(css)).map(|element| element.id()).collect();
+    for &id in &found {
+        page.tree.get_mut(id).expect("it was just found").detach();
+    }
+    found.len()
+}
+
+fn converter() -> HtmlToMarkdown {
+    let options = Options {
+        bullet_list_marker: BulletListMarker::Dash,
+        ul_bullet_spacing: 1,
+        ol_number_spacing: 1,
+        nesting_depth_limit: NestingDepthLimit::Error(MAX_DEPTH),
+        ..Options::default()
+    };
+    let builder = HtmlToMarkdown::builder().options(options).add_handler(vec!["pre"], code);
+    let builder = builder.add_handler(vec!["table"], table).add_handler(vec!["tt", "kbd", "samp"], typed);
+    let builder = builder.add_handler(vec!["s", "del", "strike"], struck);
+    builder.add_handler(vec!["div", "aside", "p", "summary"], container).build()
+}
+
+fn block(markdown: String) -> Option<HandlerResult> {
+    Some(format!("\n\n{markdown}\n\n").into())
+}
+
+fn inside(handlers: &dyn Handlers, node: &Node) -> String {
+    handlers.walk_children_content(node, Context::BLOCK).trim().to_owned()
+}
+
+fn attribute(node: &Node, name: &str) -> String {
+    node.attr(name).map(|value| value.to_string()).unwrap_or_default()
+}
+
+fn one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+fn literal_text(node: &Node) -> String {
+    let mut text = node.text().map(|text| text.replace('\u{a0}', " ")).unwrap_or_default();
+    text.extend(node.children().iter().map(|child| literal_text(&child)));
+    if matches!(node.tag_name(), Some("br" | "div" | "p")) && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text
+}
+
+fn code(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    static LANGUAGE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?:brush:\s*|language-)([\w+#-]+)").unwrap());
+    let inner_class = element.node.first_child().map(|child| attribute(&child, "class")).unwrap_or_default();
+    let hints =
+        [attribute(element.node, "data-syntaxhighlighter-params"), attribute(element.node, "class"), inner_class];
+    let language = hints.iter().find_map(|hint| LANGUAGE.captures(hint)?.get(1)).map_or("", |name| name.as_str());
+    let text = literal_text(element.node);
+    if text.trim().is_empty() { None } else { block(markdown::code_block(&text, language)) }
+}
+
+fn typed(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let text = one_line(&literal_text(element.node));
+    (!text.is_empty()).then(|| markdown::code_span(&text).into())
+}
+
+/// A step that was struck out must not come back as a live one.
+fn struck(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let text = handlers.walk_children_content(element.node, element.context);
+    let words = text.trim();
+    (!words.is_empty()).then(|| text.replacen(words, &format!("~~{words}~~"), 1).into())
+}
+
+fn container(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let classes = attribute(element.node, "class");
+    let has = |names: &[&str]| classes.split_whitespace().any(|class| names.contains(&class));
+    if element.tag == "summary" || has(&["expand-control", "panelHeader", "admonition-title", "title"]) {
+        let title = one_line(&literal_text(element.node));
+        return if title.is_empty() { None } else { block(format!("**{}**", markdown::escape(&title))) };
+    }
+    let is_panel = has(&["confluence-information-macro", "aui-message", "admonition", "alert", "callout", "panel"]);
+    let kind = attribute(element.node, "data-panel-type");
+    if (is_panel || !kind.is_empty() || has(&["warning", "note"])) && !has(&["code", "preformatted"]) {
+        let label = panel_label(&format!("{classes} {kind}"));
+        let body = inside(handlers, element.node);
+        return block(markdown::panel(label, body.strip_prefix(&format!("**{label}**")).unwrap_or(&body)));
+    }
+    handlers.fallback(element)
+}
+
+fn panel_label(hints: &str) -> &'static str {
+    // What Confluence calls a note is its yellow panel with a warning sign.
+    let warnings = ["warning", "danger", "caution", "error", "important", "macro-note"];
+    match () {
+        () if warnings.iter().any(|word| hints.contains(word)) => "Warning",
+        () if hints.contains("tip") => "Tip",
+        () => "Note",
+    }
+}
+
+/// htmd's own drops row headers, and tables that have no header.
+fn table(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let (mut caption, mut header, mut rows) = (String::new(), Vec::new(), Vec::new());
+    let mut spanning = Vec::new();
+    for part in element.node.children().iter() {
+        if part.tag_name() == Some("caption") {
+            caption = inside(handlers, &part);
+        }
+        for row in part.children().iter().filter(|row| row.tag_name() == Some("tr")) {
+            let cells = cells(handlers, &row, &mut spanning);
+            let is_header =
+                part.tag_name() == Some("thead") || row.children().iter().all(|cell| cell.tag_name() != Some("td"));
+            if is_header && header.is_empty() && rows.is_empty() { header = cells } else { rows.push(cells) }
+        }
+    }
+    block(format!("{caption}\n\n{}", markdown::table(&header, &rows)))
+}
+
+/// `spanning` holds, for each column, the last cell and how many more rows it covers. It is repeated in each.
+fn cells(handlers: &dyn Handlers, row: &Node, spanning: &mut Vec<(usize, String)>) -> Vec<String> {
+    let children = row.children();
+    let mut own = children.iter().filter(|cell| matches!(cell.tag_name(), Some("td" | "th")));
+    let mut cells = Vec::new();
+    loop {
+        if let Some((left @ 1.., text)) = spanning.get_mut(cells.len()) {
+            *left -= 1;
+            cells.push(text.clone());
+            continue;
+        }
+        let Some(cell) = own.next() else { return cells };
+        let span = |name| attribute(&cell, name).parse().unwrap_or(1).clamp(1, MAX_SPAN);
+        let mut text = inside(handlers, &cell);
+        for _ in 0..span("colspan") {
+            spanning.resize(spanning.len().max(cells.len() + 1), (0, String::new()));
+            spanning[cells.len()] = (span("rowspan") - 1, text.clone());
+            cells.push(std::mem::take(&mut text));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::convert::{Format, to_markdown};
+
+    #[track_caller]
+    fn check(html: impl AsRef<[u8]>, expected: &str) {
+        assert_eq!(to_markdown(Format::Html, html.as_ref()).unwrap().markdown.trim_end(), expected);
+    }
+
+    #[test]
+    fn confluence_macros_survive() {
+        check(
+            r#"<div class="code panel"><div class="codeContent panelContent"><pre class="syntaxhighlighter-pre"
+               data-syntaxhighlighter-params="brush: bash; gutter: false">psql &lt; a.sql &amp;&amp; echo $A_B</pre></div></div>"#,
+            "```bash\npsql < a.sql && echo $A_B\n```",
+        );
+        check(
+            r#"<div class="confluence-information-macro confluence-information-macro-warning"><span class="aui-icon">!</span>
+               <div class="confluence-information-macro-body"><p>Not on the primary.</p></div></div>"#,
+            "> **Warning:** Not on the primary.",
+        );
+        check("<details><summary>More</summary><p>Do <s>this</s> that</p></details>", "**More**\n\nDo ~~this~~ that");
+    }
+
+    #[test]
+    fn tables_keep_every_cell() {
+        check(
+            "<table><tr><th>Owner<td>a|b<tr><th rowspan=2>Port<td>1<tr><td><p>2<p>3</table>",
+            "|  |  |\n| --- | --- |\n| Owner | a\\|b |\n| Port | 1 |\n| Port | 2<br>3 |",
+        );
+        check(
+            "<table><tr><th>Step<th>Run<tr><td>Stop<td><pre>a\nb</pre></table>",
+            "**Step:** Stop\n\n**Run:**\n\n```\na\nb\n```",
+        );
+    }
+
+    #[test]
+    fn furniture_goes_and_what_has_no_form_is_counted() {
+        check("<title>T</title><nav>Home</nav><!-- x --><p>&nbsp;</p><p>Text</p><script>1</script>", "# T\n\nText");
+        assert_eq!(to_markdown(Format::Html, b"<iframe></iframe><img src='data:,'>").unwrap().dropped, 2);
+    }
+
+    #[test]
+    fn older_encodings_are_read() {
+        check(b"<meta charset=iso-8859-1><p>caf\xe9", "caf\u{e9}");
+    }
+
+    #[test]
+    fn deep_nesting_is_refused() {
+        for depth in [300, 100_000] {
+            assert!(to_markdown(Format::Html, "<div>".repeat(depth).as_bytes()).is_err());
+        }
+        check(format!("{}x", "<div>".repeat(250)), "x");
+    }
+}
