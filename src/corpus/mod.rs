@@ -1,8 +1,26 @@
 //! Files as documents: one parse that feeds the index, the answer and the document page.
 
+mod admonitions;
+mod age;
+mod folder;
+mod front_matter;
+mod history;
+mod links;
+mod passages;
+mod structure;
+mod tags;
+
 use std::ops::Range;
 
-use pulldown_cmark::Event;
+use pulldown_cmark::{Event, Options, Parser, Tag};
+
+pub use age::Age;
+pub use folder::{Found, MAX_FILE_BYTES, Stamp, document_path, list, load, readable_file};
+pub use front_matter::Meta;
+pub use history::History;
+pub use links::{Target, resolve, url};
+pub use passages::Passage;
+pub use structure::{Block, BlockKind, Link, Section, is_html_element};
 
 #[derive(Debug)]
 pub struct Document {
@@ -19,102 +37,136 @@ pub struct Document {
     pub sections: Vec<Section>,
     pub blocks: Vec<Block>,
     pub links: Vec<Link>,
-}
-
-#[derive(Debug, Default)]
-pub struct Meta {
-    pub owner: Option<String>,
-    /// Front matter `source:`, if it is an http or https URL.
-    pub source: Option<String>,
-    /// Front matter `sample: true`.
-    pub sample: bool,
-}
-
-#[derive(Debug)]
-pub struct Section {
-    /// 1 to 6; 0 for the first section.
-    pub level: u8,
-    /// Headings from the outermost to its own, without the document's title.
-    pub trail: Vec<String>,
-    /// The heading's id, unique in the document. The n-th heading event belongs to `sections[n]`, counted from 1.
-    pub anchor: String,
-    /// From its heading up to the next heading of any level.
-    pub lines: [usize; 2],
-    pub blocks: Range<usize>,
-}
-
-/// A paragraph, code block, quote, top-level list item or table row.
-#[derive(Debug)]
-pub struct Block {
-    pub span: Range<usize>,
-    /// Its words, without markup or link targets.
-    pub text: String,
-}
-
-#[derive(Debug)]
-pub struct Link {
-    pub span: Range<usize>,
-    pub target: String,
-    pub image: bool,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum Target {
-    Document {
-        path: String,
-        anchor: String,
-    },
-    /// A path under `kb/` that is no document: an image, an attachment, or a broken link.
-    File(String),
-    /// It has a scheme or a host. The scheme is not checked.
-    External(String),
-    /// It leads out of `kb/`.
-    Outside,
-}
-
-pub struct Age {
-    pub stale: bool,
-    /// "last edited 2 years ago (2024-11-03)"; `None` where the age is unknown.
-    pub words: Option<String>,
+    pub passages: Vec<Passage>,
+    /// How deep its lists and quotes nest.
+    pub nesting: usize,
+    line_starts: Vec<usize>,
 }
 
 impl Document {
-    pub fn parse(_path: &str, _source: String) -> Self {
-        unimplemented!()
+    pub fn parse(path: &str, source: String) -> Self {
+        let (meta, body_start) = front_matter::read(&source);
+        let name = file_title(path);
+        let body = "\n".repeat(source[..body_start].matches('\n').count()) + &source[body_start..];
+        let body = admonitions::as_quotes(body);
+        let markdown = tags::strip(body, meta.title.as_deref().unwrap_or(&name), path);
+        let starts = std::iter::once(0).chain(markdown.match_indices('\n').map(|(at, _)| at + 1));
+        let mut document = Self {
+            path: path.to_owned(),
+            title: name,
+            line_starts: starts.filter(|&at| at == 0 || at < markdown.len()).collect(),
+            meta,
+            source,
+            markdown,
+            sections: Vec::new(),
+            blocks: Vec::new(),
+            links: Vec::new(),
+            passages: Vec::new(),
+            nesting: 0,
+        };
+        structure::fill(&mut document);
+        document.passages = passages::split(&document);
+        document
+    }
+
+    /// All that it goes by: title, path and description.
+    pub fn names(&self) -> String {
+        let path = links::without_endings(self.path.trim_start_matches("kb/"));
+        let path = path.strip_prefix("manual/").or(path.strip_prefix("synced/")).unwrap_or(path);
+        format!("{}\n{path}\n{}", self.title, self.meta.about)
     }
 
     /// The line, counted from 1, of an offset into `markdown`.
-    pub fn line_at(&self, _offset: usize) -> usize {
-        unimplemented!()
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.line_starts.partition_point(|&start| start <= offset)
+    }
+
+    /// First and last line of a span of `markdown`.
+    pub fn lines_of(&self, span: &Range<usize>) -> [usize; 2] {
+        [self.line_at(span.start), self.line_at(span.end.saturating_sub(1).max(span.start))]
     }
 
     /// First and last line of a range of blocks.
-    pub fn lines(&self, _blocks: Range<usize>) -> [usize; 2] {
-        unimplemented!()
+    pub fn lines(&self, blocks: Range<usize>) -> [usize; 2] {
+        match self.blocks.get(blocks) {
+            Some([first, .., last]) => self.lines_of(&(first.span.start..last.span.end)),
+            Some([only]) => self.lines_of(&only.span),
+            _ => [1, 1],
+        }
+    }
+
+    /// The span of these lines, both included, without the last line break.
+    pub fn span_of(&self, [first, last]: [usize; 2]) -> Range<usize> {
+        let start_of = |index: usize| self.line_starts.get(index).copied().unwrap_or(self.markdown.len());
+        let (start, end) = (start_of(first.saturating_sub(1)), start_of(last));
+        start..(end - usize::from(self.markdown[..end].ends_with('\n'))).max(start)
     }
 
     /// The markdown of these lines, both included.
-    pub fn excerpt(&self, _lines: [usize; 2]) -> &str {
-        unimplemented!()
+    pub fn excerpt(&self, lines: [usize; 2]) -> &str {
+        &self.markdown[self.span_of(lines)]
+    }
+
+    /// The section and those nested under it.
+    pub fn subtree(&self, section: usize) -> Range<usize> {
+        let level = self.sections[section].level;
+        let nested = self.sections[section + 1..].iter().take_while(|next| level > 0 && next.level > level);
+        section..section + 1 + nested.count()
+    }
+
+    pub fn section_with_anchor(&self, anchor: &str) -> Option<usize> {
+        self.sections.iter().position(|section| section.anchor.eq_ignore_ascii_case(anchor))
+    }
+
+    /// The links that start within a span.
+    pub fn links_in(&self, span: &Range<usize>) -> &[Link] {
+        let before = |offset| self.links.partition_point(|link| link.span.start < offset);
+        &self.links[before(span.start)..before(span.end)]
+    }
+
+    /// Whether the section, with those under it, is empty or only says that it is yet to be written.
+    pub fn is_stub(&self, section: usize) -> bool {
+        let sections = &self.sections[self.subtree(section)];
+        sections.iter().flat_map(|section| &self.blocks[section.blocks.clone()]).all(|block| block.placeholder)
+    }
+
+    /// A text file: its line breaks and punctuation are meant as they stand.
+    pub fn is_plain_text(&self) -> bool {
+        self.path.to_lowercase().ends_with(".txt")
     }
 }
 
 /// The one markdown parser, for documents and answers alike.
 pub fn events(markdown: &str) -> impl Iterator<Item = (Event<'_>, Range<usize>)> {
-    pulldown_cmark::Parser::new(markdown).into_offset_iter()
+    let options =
+        Options::ENABLE_TABLES | Options::ENABLE_FOOTNOTES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    Parser::new_ext(markdown, options).into_offset_iter()
 }
 
-/// Whether inline or block HTML opens with a real element. `<namespace>` in prose is a placeholder, to be shown.
-pub fn is_html_element(_html: &str) -> bool {
-    unimplemented!()
+/// Where code stands, which no dialect may touch.
+struct CodeSpans(Vec<Range<usize>>);
+
+impl CodeSpans {
+    fn of(markdown: &str, with_indented: bool) -> Self {
+        let is_code = |event: &Event| match event {
+            Event::Start(Tag::CodeBlock(kind)) => with_indented || kind.is_fenced(),
+            event => matches!(event, Event::Code(_)),
+        };
+        Self(events(markdown).filter(|(event, _)| is_code(event)).map(|(_, span)| span).collect())
+    }
+
+    fn around(&self, offset: usize) -> Option<&Range<usize>> {
+        self.0.get(self.0.partition_point(|span| span.end <= offset)).filter(|span| span.start <= offset)
+    }
 }
 
-/// `/kb/<path>#<anchor>`, percent-encoded; an empty anchor is left off.
-pub fn url(_path: &str, _anchor: &str) -> String {
-    unimplemented!()
+/// A title for a file that gives none. `README` and `index` stand for their folder.
+fn file_title(path: &str) -> String {
+    let mut parts = path.rsplit('/');
+    let stem = links::without_endings(parts.next().unwrap_or(path));
+    let stands_for_folder = ["readme", "index", "_index"].iter().any(|name| stem.eq_ignore_ascii_case(name));
+    parts.next().filter(|folder| stands_for_folder && *folder != "kb").unwrap_or(stem).replace(['-', '_'], " ")
 }
 
-/// The file for a `kb/...` path, if it exists, is not hidden, and lies inside the documents' folder.
-pub fn readable_file(_root: &crate::root::Root, _path: &str) -> Option<std::path::PathBuf> {
-    unimplemented!()
-}
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,89 @@
+//! Where a link leads, as the sites that teams publish with would read it.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Target {
+    Document {
+        path: String,
+        anchor: String,
+    },
+    /// A path under `kb/` that is no document: an image, an attachment, or a broken link.
+    File(String),
+    /// It has a scheme or a host. The scheme is not checked.
+    External(String),
+    /// It leads out of `kb/`.
+    Outside,
+}
+
+/// The endings of markdown and text files, longest first.
+pub(super) const ENDINGS: [&str; 7] = [".html.md.erb", ".html.md", ".md.erb", ".markdown", ".mdx", ".md", ".txt"];
+const ENCODED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// `/kb/<path>#<anchor>`, percent-encoded; an empty anchor is left off.
+pub fn url(path: &str, anchor: &str) -> String {
+    let hash = if anchor.is_empty() { "" } else { "#" };
+    format!("/{}{hash}{}", utf8_percent_encode(path, ENCODED), utf8_percent_encode(anchor, ENCODED))
+}
+
+/// Follows `link`, written in the document `from`. `is_document` says which paths exist.
+pub fn resolve(from: &str, link: &str, is_document: impl Fn(&str) -> bool) -> Target {
+    if link.starts_with("//") || url::Url::parse(link).is_ok() {
+        return Target::External(link.to_owned());
+    }
+    let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let (place, anchor) = link.split_once('#').unwrap_or((link, ""));
+    let (place, anchor) = (decoded(place.split('?').next().unwrap_or(place)), decoded(anchor));
+    if place.is_empty() {
+        return Target::Document { path: from.to_owned(), anchor };
+    }
+    let folder = from.rsplit_once('/').map_or("kb", |(folder, _)| folder);
+    let readings: Vec<String> = match place.strip_prefix('/') {
+        // The site's root may be kb/, any folder between it and the document, or the folder above (`/docs/...`).
+        Some(rooted) => {
+            let roots = || from.match_indices('/').map(|(at, _)| &from[..at]);
+            let places = std::iter::once(rooted).chain(rooted.split_once('/').map(|(_, below)| below));
+            places.flat_map(|place| roots().filter_map(move |root| join(root, place))).collect()
+        }
+        // Sites that serve `page.md` as `page/` have links that start one level deeper.
+        None => [folder, without_endings(from)].iter().filter_map(|base| join(base, &place)).collect(),
+    };
+    if let Some(path) = readings.iter().flat_map(|path| spellings(path)).find(|path| is_document(path)) {
+        return Target::Document { path, anchor };
+    }
+    let plain = if place.starts_with('/') {
+        join("kb", place.strip_prefix("/kb/").unwrap_or(&place))
+    } else {
+        join(folder, &place)
+    };
+    plain.map_or(Target::Outside, Target::File)
+}
+
+/// The files that a site would serve at `path`.
+fn spellings(path: &str) -> impl Iterator<Item = String> {
+    let page = path.strip_suffix(".html").unwrap_or(without_endings(path)).to_owned();
+    let pages = ["", "/README", "/index", "/_index"].map(|name| format!("{page}{name}"));
+    std::iter::once(path.to_owned())
+        .chain(pages.into_iter().flat_map(|page| ENDINGS.map(|ending| format!("{page}{ending}"))))
+}
+
+fn join(folder: &str, relative: &str) -> Option<String> {
+    let mut parts: Vec<&str> = folder.split('/').collect();
+    for part in relative.split(['/', '\\']) {
+        match part {
+            "" | "." => {}
+            ".." if parts.len() == 1 => return None,
+            ".." => drop(parts.pop()),
+            part => parts.push(part),
+        }
+    }
+    Some(parts.join("/"))
+}
+
+pub(super) fn without_endings(name: &str) -> &str {
+    let stem = |ending: &&str| {
+        let (stem, end) = name.split_at_checked(name.len().checked_sub(ending.len())?)?;
+        end.eq_ignore_ascii_case(ending).then_some(stem)
+    };
+    ENDINGS.iter().find_map(stem).unwrap_or(name)
+}

@@ -1,0 +1,67 @@
+//! Cuts sections into passages: the units that are searched, encoded and ranked.
+
+use std::ops::Range;
+
+use super::{BlockKind, Document};
+
+/// Short enough for one vector to stand for it, long enough to hold a thought.
+const PASSAGE_BYTES: usize = 640;
+
+#[derive(Debug)]
+pub struct Passage {
+    pub section: usize,
+    /// Empty for a section with nothing in it. A long block is shared by several passages.
+    pub blocks: Range<usize>,
+    pub text: String,
+}
+
+pub fn split(document: &Document) -> Vec<Passage> {
+    let mut passages: Vec<Passage> = Vec::new();
+    for (number, section) in document.sections.iter().enumerate() {
+        let blocks = &document.blocks[section.blocks.clone()];
+        // A bare heading is found too, so that a question about it becomes a gap that names it.
+        let is_bare = document.subtree(number).len() == 1 && (number > 0 || document.sections.len() == 1);
+        if blocks.is_empty() && is_bare {
+            passages.push(Passage { section: number, blocks: section.blocks.clone(), text: String::new() });
+        }
+        // Parts of even size, so that no section ends in a scrap.
+        let bytes: usize = blocks.iter().map(|block| block.text.len() + 1).sum();
+        let even = bytes / bytes.div_ceil(PASSAGE_BYTES).max(1);
+        for (index, block) in section.blocks.clone().zip(blocks) {
+            for piece in pieces(&block.text) {
+                let has_room = |last: &Passage| {
+                    let introduced = block.kind == BlockKind::Code || last.text.ends_with(':');
+                    let fits = last.text.len() + piece.len() / 2 < even || introduced;
+                    last.section == number && fits && last.text.len() + piece.len() < PASSAGE_BYTES * 5 / 4
+                };
+                match passages.last_mut().filter(|last| has_room(last)) {
+                    Some(last) => {
+                        last.blocks.end = index + 1;
+                        last.text.extend(["\n", piece]);
+                    }
+                    None => {
+                        passages.push(Passage { section: number, blocks: index..index + 1, text: piece.to_owned() })
+                    }
+                }
+            }
+        }
+    }
+    passages
+}
+
+/// A long block in parts, cut at the end of a line, a sentence or a word.
+fn pieces(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        if text.len() <= PASSAGE_BYTES {
+            return Some(text);
+        }
+        let even = text.len() / text.len().div_ceil(PASSAGE_BYTES);
+        let head = &text[..text.floor_char_boundary(even + PASSAGE_BYTES / 8)];
+        let cut_after = |mark: &&str| head.rfind(*mark).map(|at| at + mark.len()).filter(|&at| at > head.len() / 2);
+        let (piece, tail) = text.split_at(["\n", ". ", "。", " "].iter().find_map(cut_after).unwrap_or(head.len()));
+        rest = Some(tail);
+        Some(piece.trim_end())
+    })
+}

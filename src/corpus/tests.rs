@@ -1,0 +1,158 @@
+use jiff::civil::date;
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+
+fn parse(text: &str) -> Document {
+    Document::parse("kb/manual/some-page.md", text.to_owned())
+}
+
+#[track_caller]
+fn check_markdown(text: &str, expected: &str) {
+    assert_eq!(Document::parse("kb/page.mdx", text.to_owned()).markdown, expected);
+}
+
+#[test]
+fn every_kind_of_admonition_becomes_a_labelled_quote() {
+    let quote = "> **Warning:** Careful\n> Not on the primary.\n\nAfter.";
+    check_markdown("!!! warning \"Careful\"\n    Not on the primary.\n\nAfter.", quote);
+    check_markdown(":::warning[Careful]\nNot on the primary.\n:::\nAfter.", quote);
+    check_markdown(
+        "{{% alert title=\"Careful\" color=\"warning\" %}}\nNot on the primary.\n{{% /alert %}}\nAfter.",
+        quote,
+    );
+    check_markdown("<Callout type=\"warning\" title=\"Careful\">\n  Not on the primary.\n</Callout>\nAfter.", quote);
+    check_markdown("> [!WARNING] Careful\n> Not on the primary.\n\nAfter.", quote);
+    check_markdown("<Warning>Careful</Warning>", "> **Warning:** Careful");
+    check_markdown("<%= warning_text('It\\'s live') %>", "> **Warning:** It's live");
+    assert!(parse(quote).blocks[0].warning);
+}
+
+#[test]
+fn comments_and_template_tags_go_but_code_stays() {
+    check_markdown("a <!-- b\n\n```\nold\n```\n--> c", "a \n\n\n\n\n c");
+    check_markdown("a\n<!-- never closed\nrm it", "a\n\n");
+    check_markdown("import X from './x';\n{/* no */}\n{{< toc >}}\n[[_TOC_]]\nyes", "\n\n\n\nyes");
+    check_markdown("---\ntitle: Keys\n---\n# <%= current_page.data.title %>", "\n\n\n# Keys");
+    check_markdown("[a]({{< ref \"b.md\" >}})", "[a](b.md)");
+    check_markdown("{% raw %}\n```\n{{.Name}}\n```\n{% endraw %}", "\n```\n{{.Name}}\n```\n");
+    for kept in
+        ["```\n<!-- x --> <%= y %>\n:::note\n:::\n```", "`<!--` opens and `-->` closes", "ssh <%= host %> {{ user }}"]
+    {
+        check_markdown(kept, kept);
+    }
+}
+
+#[test]
+fn front_matter_is_read_however_it_is_written() {
+    for text in [
+        "---\nTitle: Keys: a guide\nowner:\n  - '#ops'\nlast_reviewed_on: 3rd May 2026\nreview_in: 6 months\n---\nBody",
+        "\n---\ntitle: \"Keys: a guide\"\nowner_slack: #ops\nreview_by: 2026/11/03 # yearly\n---\nBody",
+        "+++\ntitle = 'Keys: a guide'\nteam = [\"#ops\"]\nreview_by = 2026-11-03T10:00:00Z\n+++\nBody",
+    ] {
+        let document = parse(text);
+        assert_eq!(
+            (document.title.as_str(), document.meta.owner.as_deref()),
+            ("Keys: a guide", Some("#ops")),
+            "{text}"
+        );
+        assert_eq!((document.meta.review_due, document.markdown.trim()), (Some(date(2026, 11, 3)), "Body"), "{text}");
+    }
+    let bare = parse("source: https://wiki.example/p\nsynced: 25/03/2026\n\nBody");
+    assert_eq!(
+        (bare.meta.source.as_deref(), bare.meta.synced),
+        (Some("https://wiki.example/p"), Some(date(2026, 3, 25)))
+    );
+    assert_eq!(parse("---\nsource: javascript:alert(1)\n---\n").meta.source, None);
+    assert!(parse("---\nJust a rule above.\n\n---\n").markdown.contains("Just a rule"));
+}
+
+#[test]
+fn an_ambiguous_date_is_named_not_guessed() {
+    let meta = parse("---\nsynced: 01/02/2024\n---\n").meta;
+    assert_eq!(meta.synced, None);
+    assert_eq!(meta.problems, ["`synced: 01/02/2024` is not a clear date; write it as YYYY-MM-DD"]);
+}
+
+#[test]
+fn sections_carry_their_trail_and_a_unique_anchor() {
+    let document = parse("# Deploy\n## API\n### Roll back\n```sh\n# wait\n```\n## Worker {#w}\n### Roll back\nText\n");
+    let sections: Vec<_> =
+        document.sections[2..].iter().map(|s| (s.trail.join(">"), s.anchor.as_str(), s.lines)).collect();
+    let expected = [
+        ("API", "api", [2, 2]),
+        ("API>Roll back", "roll-back", [3, 6]),
+        ("Worker", "w", [7, 7]),
+        ("Worker>Roll back", "roll-back-1", [8, 9]),
+    ];
+    assert_eq!(sections, expected.map(|(trail, anchor, lines)| (trail.to_owned(), anchor, lines)));
+    assert_eq!(document.title, "Deploy");
+    assert_eq!(parse("# Staging\na\n# Production\nb").title, "some page");
+}
+
+#[test]
+fn blocks_know_what_they_depend_on() {
+    let document = parse("1. Run:\n   ```\n   fix\n   ```\n2. Done <pod>\n\n| a | b |\n|---|---|\n| 1 | 2 |\n");
+    let blocks: Vec<_> =
+        document.blocks.iter().map(|b| (&document.markdown[b.span.clone()], b.parent, b.step)).collect();
+    let expected = [
+        ("1. Run:", None, true),
+        ("   ```\n   fix\n   ```", Some(0), false),
+        ("2. Done <pod>", None, true),
+        ("| a | b |\n|---|---|", None, false),
+        ("| 1 | 2 |", Some(3), false),
+    ];
+    assert_eq!(blocks, expected);
+    assert_eq!(document.blocks[2].text, "Done <pod>");
+}
+
+#[test]
+fn stubs_are_told_from_content() {
+    for (body, stub) in [
+        ("", true),
+        ("_TBD._", true),
+        ("TODO: ask ops", true),
+        ("To do this, run x.", false),
+        ("TODO\n\nRun x.", false),
+    ] {
+        assert_eq!(parse(&format!("## Fix\n{body}")).is_stub(1), stub, "{body}");
+    }
+}
+
+#[test]
+fn links_resolve_as_published_sites_read_them() {
+    let documents = ["kb/site/a/keys.html.md", "kb/site/b/README.md", "kb/site/a/two words.md"];
+    let follow = |link| resolve("kb/site/a/page.md", link, |path| documents.contains(&path));
+    let document =
+        |index: usize, anchor: &str| Target::Document { path: documents[index].into(), anchor: anchor.into() };
+    assert_eq!(follow("keys.html#roll"), document(0, "roll"));
+    assert_eq!(follow("/a/keys.html"), document(0, ""));
+    assert_eq!(follow("../keys/"), document(0, ""));
+    assert_eq!(follow("../b"), document(1, ""));
+    assert_eq!(follow("two%20words.md"), document(2, ""));
+    assert_eq!(follow("img/x.png?raw=1"), Target::File("kb/site/a/img/x.png".into()));
+    assert_eq!(follow("../../../.env"), Target::Outside);
+    assert_eq!(follow("//host/x"), Target::External("//host/x".into()));
+    assert_eq!(url("kb/a b.md", "é"), "/kb/a%20b.md#%C3%A9");
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn any_text_parses_with_its_lines_in_place(parts in prop::collection::vec(prop::sample::select(&[
+        "\n", "\n", "\n\n", "# ", "---", "a: b", "```", "`", "    ", "\t", "> ", "1. ", "- ", "|a|b|\n|-|-|", "<!--", "-->", "<%", "<%=", "%>",
+        "!!! note", ":::tip", ":::", "<Note>", "</Note>", "{{< hint >}}", "[", "](x)", "![", "]", "<div>", "é語", "word", "*", "[^1]", ": ",
+    ][..]), 0..60)) {
+        let text = parts.concat();
+        let document = parse(&text);
+        prop_assert_eq!(document.markdown.matches('\n').count(), text.matches('\n').count());
+        prop_assert!(document.blocks.windows(2).all(|pair| pair[0].span.end <= pair[1].span.start));
+        let spans = document.blocks.iter().map(|block| &block.span).chain(document.links.iter().map(|link| &link.label));
+        for span in spans {
+            prop_assert!(document.markdown.get(span.clone()).is_some());
+        }
+        prop_assert!((0..document.blocks.len()).all(|block| document.passages.iter().any(|p| p.blocks.contains(&block))));
+    }
+}
