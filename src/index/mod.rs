@@ -1,121 +1,249 @@
-//! The searchable form of the documents, kept in step with the files.
+//! The searchable form of the documents, kept in step with the files. Only this module sees tantivy.
 
-use std::sync::Arc;
+mod dates;
+mod encoder;
+mod keeper;
+mod snapshot;
+mod status;
+mod store;
+pub mod terms;
+mod vectors;
+mod watcher;
 
-use anyhow::Result;
-use serde::Serialize;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
-use crate::corpus::{Age, Document};
+use anyhow::{Result, bail};
+use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
+use sha2::{Digest, Sha256};
+
+use crate::corpus::{Age, Document, History};
 use crate::model::Models;
 use crate::root::Root;
+pub use snapshot::{FileId, PassageId, Posting, Snapshot, Totals};
+pub use status::{Count, ModelState, Skipped, Status};
+pub use store::{Entry, Place};
+pub use vectors::{Vectors, best, model_text, without_noise};
+use watcher::{Signal, Watcher};
 
-pub struct Library(Arc<Root>);
+/// Raise it with any change to how documents are parsed, cut, analysed or stored.
+const FORMAT: u32 = 1;
+/// A question asked this soon after the start waits for the index and the models, which are usually moments away.
+const START_UP: Duration = Duration::from_millis(900);
 
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Status {
-    /// Keyword search covers every file.
-    pub searchable: bool,
-    /// No indexing is left to do.
-    pub ready: bool,
-    pub models: ModelState,
-    /// Why the models are unavailable, and what to do.
-    pub models_problem: Option<String>,
-    pub documents: usize,
-    pub skipped: Vec<Skipped>,
-    /// Only sample runbooks are being served.
-    pub samples: bool,
-    pub files: Count,
-    pub vectors: Count,
-    /// Why the index cannot follow the files at present.
-    pub problem: Option<String>,
+pub struct Library {
+    shared: Arc<Shared>,
+    signals: mpsc::Sender<Signal>,
+    opened: Instant,
 }
 
-#[derive(Debug, Clone, Copy, Default, Serialize)]
-pub struct Count {
-    pub done: usize,
-    pub total: usize,
+/// What the library's threads have in common.
+struct Shared {
+    root: Arc<Root>,
+    cache: PathBuf,
+    state: Mutex<State>,
+    changed: Condvar,
+    vectors: RwLock<Vectors>,
+    /// How many are being answered.
+    questions: AtomicUsize,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ModelState {
-    Loading,
-    Ready,
-    Unavailable,
+#[derive(Default)]
+struct State {
+    snapshot: Arc<Snapshot>,
+    searchable: bool,
+    /// `None` while they load.
+    models: Option<Result<Arc<Models>, String>>,
+    /// The fingerprint of the last snapshot for which every vector was in.
+    encoded: Option<u64>,
+    /// Paths that questions have touched, to be encoded next.
+    wanted: Vec<String>,
+    history: Option<Arc<History>>,
+    files: Count,
+    vectors: Count,
+    refreshes: Count,
+    /// How often the folder has been compared with the index.
+    looks: u64,
+    failure: Option<String>,
+    closed: bool,
 }
 
-#[derive(Debug, Clone, Serialize)]
-pub struct Skipped {
-    pub path: String,
-    pub reason: String,
+impl State {
+    fn is_encoded(&self) -> bool {
+        self.encoded == Some(self.snapshot.fingerprint())
+    }
 }
 
-/// One indexed document.
-pub struct Entry {
-    pub path: String,
-    pub title: String,
-}
+impl Shared {
+    fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let result = change(&mut self.state.lock());
+        self.changed.notify_all();
+        result
+    }
 
-/// The index at one moment.
-pub struct Snapshot;
+    /// Blocks until `find` finds something; `None` once the library is dropped or has failed.
+    fn next<T>(&self, mut find: impl FnMut(&State) -> Option<T>) -> Option<T> {
+        let mut state = self.state.lock();
+        while !state.closed && state.failure.is_none() {
+            if let Some(found) = find(&state) {
+                return Some(found);
+            }
+            self.changed.wait(&mut state);
+        }
+        None
+    }
+}
 
 impl Library {
     /// Returns at once; threads index, load the models and watch the files until the library is dropped.
-    /// Any number of processes may open one folder: one writes, and the others follow it.
+    /// Any number of processes may open one folder: they take turns to write, and each sees the others' work.
     pub fn open(root: Arc<Root>) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self(root)))
+        let key = hash([root.docs.to_string_lossy().as_ref()]);
+        let shared = Arc::new(Shared {
+            cache: root.cache_dir().join(format!("index-{FORMAT}-{key:016x}")),
+            root,
+            state: Mutex::default(),
+            changed: Condvar::new(),
+            vectors: RwLock::default(),
+            questions: AtomicUsize::new(0),
+        });
+        let (signals, received) = mpsc::channel();
+        let sender = signals.clone();
+        let fail = |state: &mut State, reason| state.failure = Some(reason);
+        spawn(&shared, "models", encoder::run, |state, reason| state.models = Some(Err(reason)))?;
+        spawn(
+            &shared,
+            "keywords",
+            move |shared| keeper::run(shared, Watcher::start(&shared.root, sender, received)),
+            fail,
+        )?;
+        spawn(&shared, "dates", dates::run, fail)?;
+        Ok(Arc::new(Self { shared, signals, opened: Instant::now() }))
     }
 
     pub fn root(&self) -> &Arc<Root> {
-        &self.0
+        &self.shared.root
     }
 
     pub fn status(&self) -> Status {
-        unimplemented!()
+        Status::of(&self.shared.state.lock())
     }
 
     /// Blocks until `done` accepts the status, which it is shown at every change and at least every 100 ms.
-    pub fn wait(&self, _done: impl FnMut(&Status) -> bool) -> Result<Status> {
-        unimplemented!()
+    pub fn wait(&self, mut done: impl FnMut(&Status) -> bool) -> Result<Status> {
+        loop {
+            let status = self.status();
+            if let Some(problem) = &status.problem {
+                bail!("{problem}");
+            }
+            if done(&status) {
+                return Ok(status);
+            }
+            let mut state = self.shared.state.lock();
+            if Status::of(&state) == status {
+                self.shared.changed.wait_for(&mut state, Duration::from_millis(100));
+            }
+        }
     }
 
     /// Blocks until keyword search covers the files as they are now.
     pub fn refresh(&self) -> Result<()> {
-        unimplemented!()
+        let ticket = self.shared.update(|state| {
+            state.refreshes.total += 1;
+            state.refreshes.total
+        });
+        let _ = self.signals.send(Signal::Refresh);
+        self.shared.next(|state| (state.refreshes.done >= ticket).then_some(()));
+        self.wait(|_| true).map(drop)
     }
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
-        unimplemented!()
+        self.shared.state.lock().snapshot.clone()
     }
 
     pub fn models(&self) -> Option<Arc<Models>> {
-        None
+        self.shared.state.lock().models.clone()?.ok()
     }
 
-    pub fn age(&self, _document: &Document) -> Age {
-        unimplemented!()
+    pub fn age(&self, document: &Document) -> Age {
+        let history = self.shared.state.lock().history.clone();
+        Age::of(document, self.root(), &history.unwrap_or_default())
+    }
+
+    /// All that one question needs, as it is at one moment. Encoding pauses while the view is held.
+    pub fn view(&self) -> Result<View<'_>> {
+        let mut state = self.shared.state.lock();
+        let starting = |state: &mut State| !state.searchable || state.models.is_none();
+        self.shared.changed.wait_while_until(&mut state, starting, self.opened + START_UP);
+        if let Some(failure) = &state.failure {
+            bail!("{failure}");
+        }
+        self.shared.questions.fetch_add(1, Relaxed);
+        Ok(View {
+            shared: &self.shared,
+            snapshot: state.snapshot.clone(),
+            models: state.models.clone().and_then(Result::ok),
+            unindexed: (!state.searchable).then_some(state.files),
+        })
     }
 }
 
-impl Snapshot {
-    /// Equal for equal sets of files, also across restarts.
-    pub fn fingerprint(&self) -> u64 {
-        unimplemented!()
+impl Drop for Library {
+    fn drop(&mut self) {
+        self.shared.update(|state| state.closed = true);
+        let _ = self.signals.send(Signal::Refresh);
+    }
+}
+
+pub struct View<'a> {
+    shared: &'a Shared,
+    pub snapshot: Arc<Snapshot>,
+    pub models: Option<Arc<Models>>,
+    /// How far indexing has come, if the snapshot does not cover every file.
+    pub unindexed: Option<Count>,
+}
+
+impl View<'_> {
+    pub fn vectors(&self) -> RwLockReadGuard<'_, Vectors> {
+        // A thread that waits for its parallel work may pick up another question, which reads them too.
+        self.shared.vectors.read_recursive()
     }
 
-    /// In no particular order.
-    pub fn entries(&self) -> impl Iterator<Item = &Entry> {
-        [].iter()
+    /// Moves a file to the front of the queue for vectors.
+    pub fn encode_soon(&self, file: FileId) {
+        let wanted = &mut self.shared.state.lock().wanted;
+        if wanted.len() < 256 {
+            wanted.push(self.snapshot.entry(file).path.clone());
+        }
     }
+}
 
-    /// Only what is indexed can be had, whatever `path` holds.
-    pub fn document(&self, _path: &str) -> Result<Option<Arc<Document>>> {
-        unimplemented!()
+impl Drop for View<'_> {
+    fn drop(&mut self) {
+        self.shared.questions.fetch_sub(1, Relaxed);
     }
+}
 
-    /// Where a link written in the document `from` leads.
-    pub fn resolve(&self, _from: &str, _link: &str) -> crate::corpus::Target {
-        unimplemented!()
-    }
+fn spawn(
+    shared: &Arc<Shared>,
+    name: &str,
+    work: impl FnOnce(&Shared) -> Result<()> + Send + 'static,
+    fail: fn(&mut State, String),
+) -> Result<()> {
+    let shared = shared.clone();
+    std::thread::Builder::new().name(name.to_owned()).spawn(move || {
+        if let Err(error) = keeper::unwinding(|| work(&shared)) {
+            shared.update(|state| fail(state, format!("{error:#}")));
+        }
+    })?;
+    Ok(())
+}
+
+/// The same on every machine and in every release.
+fn hash<'a>(parts: impl IntoIterator<Item = &'a str>) -> u64 {
+    let digest =
+        parts.into_iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part).chain_update([0])).finalize();
+    u64::from_le_bytes(std::array::from_fn(|at| digest[at]))
 }

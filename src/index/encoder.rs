@@ -1,0 +1,147 @@
+//! Loads the models, then fills in vectors behind the keyword index: the most useful first, and never in a question's way.
+
+use std::cmp::Reverse;
+use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rayon::prelude::*;
+
+use super::snapshot::{FileId, Snapshot};
+use super::vectors::{self, Record};
+use super::{Count, Shared, store};
+use crate::model::{Models, VECTOR_REVISION};
+
+/// Passages encoded between two looks at what has changed.
+const BATCH: usize = 64;
+/// Under ceaseless questions, each thread still encodes one passage this often.
+const LONGEST_YIELD: Duration = Duration::from_millis(500);
+
+pub fn run(shared: &Shared) -> Result<()> {
+    let models = Arc::new(Models::load(&shared.root.config.models)?);
+    let mut encoder = Encoder {
+        shared,
+        models: &models,
+        file: shared.cache.join(format!("vectors-{VECTOR_REVISION}")),
+        read_up_to: 0,
+        pool: rayon::ThreadPoolBuilder::new().build()?,
+    };
+    encoder.read_new();
+    shared.update(|state| state.models = Some(Ok(models.clone())));
+    while let Some(snapshot) =
+        shared.next(|state| (state.searchable && !state.is_encoded()).then(|| state.snapshot.clone()))
+    {
+        encoder.fill(&snapshot)?;
+    }
+    Ok(())
+}
+
+struct Encoder<'a> {
+    shared: &'a Shared,
+    models: &'a Models,
+    file: PathBuf,
+    read_up_to: u64,
+    /// Its own, so that a question's work never queues behind a batch.
+    pool: rayon::ThreadPool,
+}
+
+impl Encoder<'_> {
+    /// Takes in what is on disk, which another process may be adding to. With no file yet there is nothing to take.
+    fn read_new(&mut self) {
+        let mut vectors = self.shared.vectors.write();
+        self.read_up_to = vectors::read(&self.file, self.read_up_to, |record| vectors.insert(record)).unwrap_or(0);
+    }
+
+    /// Returns early if the snapshot is replaced, or another process is at the same work.
+    fn fill(&mut self, snapshot: &Arc<Snapshot>) -> Result<()> {
+        // Without a cache that can be written, vectors are kept in memory only.
+        let lock = store::lock_file(&self.shared.cache, "vectors").ok();
+        let is_our_turn =
+            lock.as_ref().is_none_or(|lock| !matches!(lock.try_lock(), Err(std::fs::TryLockError::WouldBlock)));
+        self.read_new();
+        let total = snapshot.totals().passages;
+        let mut files: Vec<(FileId, usize)> = snapshot
+            .files()
+            .map(|(file, _)| (file, self.missing(snapshot, file).len()))
+            .filter(|(_, missing)| *missing > 0)
+            .collect();
+        let mut done = total - files.iter().map(|(_, missing)| missing).sum::<usize>();
+        self.shared.update(|state| state.vectors = Count { done, total });
+        if !is_our_turn && !files.is_empty() {
+            std::thread::sleep(Duration::from_millis(200));
+            return Ok(());
+        }
+        // A document's opening says most about it, so all openings come first; recent edits lead either round.
+        files.sort_by_key(|(file, _)| Reverse(snapshot.entry(*file).stamp.modified));
+        let round = |depth: usize| files.iter().map(move |(file, _)| (*file, depth));
+        let mut queue: VecDeque<(FileId, usize)> = round(1).chain(round(usize::MAX)).collect();
+        while !queue.is_empty() {
+            let mut state = self.shared.state.lock();
+            if state.closed || !Arc::ptr_eq(&state.snapshot, snapshot) {
+                return Ok(());
+            }
+            let wanted = std::mem::take(&mut state.wanted);
+            drop(state);
+            for file in wanted.iter().filter_map(|path| snapshot.find(path).ok()?) {
+                queue.push_front((file, usize::MAX));
+            }
+            let batch = self.next_batch(snapshot, &mut queue)?;
+            self.encode(&batch, lock.is_some());
+            done = total.min(done + batch.len());
+            self.shared.update(|state| state.vectors = Count { done, total });
+        }
+        if is_our_turn && let Err(error) = self.shared.vectors.read().compact(snapshot, &self.file) {
+            tracing::warn!("old vectors stay in the cache: {error:#}");
+        }
+        self.shared.update(|state| (state.encoded, state.vectors.done) = (Some(snapshot.fingerprint()), total));
+        Ok(())
+    }
+
+    /// The passages of a file that have no vector, with their keys.
+    fn missing(&self, snapshot: &Snapshot, file: FileId) -> Vec<(usize, u64)> {
+        let vectors = self.shared.vectors.read();
+        let slots = snapshot.vector_slots(file).iter().enumerate();
+        slots.filter(|(_, slot)| vectors.place(slot).is_none()).map(|(passage, slot)| (passage, slot.key)).collect()
+    }
+
+    fn next_batch(&self, snapshot: &Snapshot, queue: &mut VecDeque<(FileId, usize)>) -> Result<Vec<(u64, String)>> {
+        let (mut batch, mut keys) = (Vec::new(), HashSet::new());
+        while batch.len() < BATCH
+            && let Some((file, depth)) = queue.pop_front()
+        {
+            let mut missing = self.missing(snapshot, file);
+            missing.retain(|&(passage, key)| passage < depth && keys.insert(key));
+            if missing.len() > 8 * BATCH {
+                missing.truncate(8 * BATCH);
+                queue.push_back((file, depth));
+            }
+            if !missing.is_empty() {
+                let document = snapshot.parse(file)?;
+                let text = |index: usize| {
+                    vectors::model_text(&document, document.passages[index].section, &document.passages[index].text)
+                };
+                batch.extend(missing.into_iter().map(|(passage, key)| (key, text(passage))));
+            }
+        }
+        Ok(batch)
+    }
+
+    fn encode(&self, batch: &[(u64, String)], keep: bool) {
+        let encode = |(key, text): &(u64, String)| {
+            let started = Instant::now();
+            while self.shared.questions.load(Relaxed) > 0 && started.elapsed() < LONGEST_YIELD {
+                std::thread::sleep(Duration::from_millis(2));
+            }
+            Record::new(*key, &self.models.embed(text))
+        };
+        let records: Vec<Record> = self.pool.install(|| batch.par_iter().with_max_len(1).map(encode).collect());
+        if keep && let Err(error) = vectors::append(&self.file, &records) {
+            tracing::debug!("vectors are kept in memory only: {error}");
+        }
+        let mut vectors = self.shared.vectors.write();
+        records.into_iter().for_each(|record| vectors.insert(record));
+    }
+}
