@@ -1,6 +1,8 @@
 //! The one `Answer` that every engine makes, so that no front end knows which one ran.
 
 pub mod local;
+mod quote;
+mod selection;
 mod source;
 
 use serde::{Deserialize, Serialize};

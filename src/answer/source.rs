@@ -6,6 +6,8 @@ use crate::corpus::{self, Document};
 use crate::index::Library;
 use crate::retrieve::Hit;
 
+const SNIPPET_BYTES: usize = 200;
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Source {
@@ -32,6 +34,9 @@ impl Source {
     pub fn new(library: &Library, document: &Document, section: usize, lines: [usize; 2]) -> Self {
         let age = library.age(document);
         let section = &document.sections[section];
+        let start = document.span_of(lines).start;
+        let blocks = document.blocks[section.blocks.clone()].iter().skip_while(|block| block.span.end <= start);
+        let text = blocks.take(4).map(|block| block.text.as_str()).collect::<Vec<_>>().join(" ");
         Self {
             path: document.path.clone(),
             title: document.title.clone(),
@@ -43,11 +48,20 @@ impl Source {
             owner: document.meta.owner.clone(),
             origin: document.meta.source.clone(),
             sample: document.meta.sample,
-            snippet: String::new(),
+            snippet: shortened(&text, SNIPPET_BYTES),
         }
     }
 
     pub fn of(library: &Library, hit: &Hit) -> Self {
-        Self::new(library, &hit.document, hit.section, hit.document.lines(hit.blocks.clone()))
+        let Hit { document, section, blocks, .. } = hit;
+        let lines = if blocks.is_empty() { document.sections[*section].lines } else { document.lines(blocks.clone()) };
+        Self::new(library, document, *section, lines)
     }
+}
+
+/// On one line, and cut after a word.
+pub(super) fn shortened(text: &str, bytes: usize) -> String {
+    let head = &text[..text.floor_char_boundary(bytes)];
+    let whole_words = head.rsplit_once(' ').filter(|_| head.len() < text.len()).map_or(head, |(words, _)| words);
+    whole_words.split_whitespace().collect::<Vec<_>>().join(" ") + if head.len() < text.len() { "…" } else { "" }
 }

@@ -1,0 +1,215 @@
+//! Chooses which blocks of a document to quote: about a screenful, and nothing torn from what it depends on.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use crate::corpus::{BlockKind, Document};
+use crate::retrieve::{self, Candidate, Query, knob};
+
+const SCREENFUL: usize = 1_500;
+/// A numbered procedure may run this long and still be shown whole.
+const WHOLE_PROCEDURE: usize = 2_600;
+/// How many blocks at the top of a document may be the warning that opens it.
+const OPENING_BLOCKS: usize = 4;
+
+#[derive(Clone)]
+pub struct Selection<'a> {
+    pub document: &'a Document,
+    pub blocks: BTreeSet<usize>,
+}
+
+impl<'a> Selection<'a> {
+    /// The best passage, then other likely ones while there is room, then what surrounds them.
+    pub fn around(candidate: &'a Candidate, best: usize, query: &Query) -> Self {
+        let document = &*candidate.document;
+        let mut selection = Self::of(document, document.passages[best].blocks.clone());
+        let mut sections = vec![document.passages[best].section];
+        for at in candidate.best_passages(12) {
+            let (passage, belief) = (&document.passages[at], candidate.passages[at].belief);
+            let is_new = !sections.contains(&passage.section);
+            let least = if is_new { knob("NEW", 0.04) } else { knob("OLD", 0.02) };
+            if belief < least
+                || document.is_stub(passage.section)
+                || (is_new && sections.len() == knob("SECTIONS", 3.0) as usize)
+            {
+                continue;
+            }
+            let belongs = !is_new || !is_rival(candidate, best, at, query);
+            if belongs && selection.try_add(passage.blocks.clone(), SCREENFUL) && is_new {
+                sections.push(passage.section);
+            }
+        }
+        sections.into_iter().for_each(|section| selection.fill(section));
+        selection.fill_under(document.passages[best].section);
+        selection
+    }
+
+    /// A section from its start, with those under it.
+    pub fn of_section(document: &'a Document, section: usize) -> Self {
+        let first = document.sections[section].blocks.start;
+        let mut selection = Self::of(document, first..first + 1);
+        selection.fill(document.blocks[first].section);
+        selection.fill_under(section);
+        selection
+    }
+
+    fn of(document: &'a Document, blocks: Range<usize>) -> Self {
+        let mut selection = Self { document, blocks: BTreeSet::new() };
+        selection.blocks.extend(opening_warning(document));
+        selection.add(blocks);
+        selection
+    }
+
+    /// Adds blocks with all that they depend on.
+    fn add(&mut self, range: Range<usize>) {
+        let (document, blocks) = (self.document, &self.document.blocks);
+        let Some(first) = blocks.get(range.start).filter(|_| !range.is_empty()) else { return };
+        let section = document.sections[first.section].blocks.clone();
+        let mut range = range;
+        // A command keeps the sentence that introduces it, and such a sentence keeps what follows it.
+        if range.start > section.start && (first.kind == BlockKind::Code || blocks[range.start - 1].text.ends_with(':'))
+        {
+            range.start -= 1;
+        }
+        if range.end < section.end
+            && (blocks[range.end - 1].text.ends_with(':') || blocks[range.end].kind == BlockKind::Code)
+        {
+            range.end += usize::from(self.size_of(range.end) < SCREENFUL / 2);
+        }
+        for procedure in procedures(document, first.section) {
+            let touched = procedure.start < range.end && range.start < procedure.end;
+            if touched
+                && procedure.clone().map(|at| self.size_of(at)).sum::<usize>()
+                    <= knob("WHOLE", WHOLE_PROCEDURE as f32) as usize
+            {
+                range = range.start.min(procedure.start)..range.end.max(procedure.end);
+            }
+        }
+        let after = (range.end..section.end).take_while(|&at| blocks[at].warning);
+        let above = (0..first.section)
+            .filter(|&outer| document.sections[outer].level > 1 && document.subtree(outer).contains(&first.section));
+        let before = above.flat_map(|outer| document.sections[outer].blocks.clone()).chain(section.start..range.start);
+        let warnings = before.filter(|&at| blocks[at].warning && blocks[at].kind != BlockKind::Row).chain(after);
+        for at in range.chain(warnings) {
+            self.blocks.extend(std::iter::successors(Some(at), |&at| blocks[at].parent));
+        }
+    }
+
+    fn try_add(&mut self, range: Range<usize>, room: usize) -> bool {
+        let mut larger = self.clone();
+        larger.add(range);
+        let fits = larger.size() <= room.max(self.size());
+        if fits {
+            *self = larger;
+        }
+        fits
+    }
+
+    /// Closes the gaps in a section, then reads on, then back, as far as there is room.
+    fn fill(&mut self, section: usize) {
+        let all = self.document.sections[section].blocks.clone();
+        let Some(&first) = self.blocks.range(all.clone()).next() else { return };
+        if !self.try_add(all.clone(), SCREENFUL) {
+            let _ = (first..all.end).all(|at| self.try_add(at..at + 1, SCREENFUL));
+            let _ = (all.start..first).rev().all(|at| self.try_add(at..at + 1, SCREENFUL));
+        }
+    }
+
+    /// Goes on into the sections under one that is shown to its end, and along a run of numbered headings.
+    fn fill_under(&mut self, section: usize) {
+        let document = self.document;
+        let under =
+            if document.sections[section].trail.is_empty() { section..section } else { document.subtree(section) };
+        let last = step_sections(document, section).last().map_or(under.end, |&last| document.subtree(last).end);
+        let _ = document.sections[section..last.max(section)]
+            .iter()
+            .all(|next| self.try_add(next.blocks.clone(), SCREENFUL));
+    }
+
+    /// About how many characters the quote will have.
+    fn size(&self) -> usize {
+        let sections: BTreeSet<usize> = self.blocks.iter().map(|&at| self.document.blocks[at].section).collect();
+        let heading = |&section: &usize| {
+            self.document.sections[section].trail.iter().map(|heading| heading.len() + 3).sum::<usize>() + 6
+        };
+        self.document.title.len()
+            + sections.iter().map(heading).sum::<usize>()
+            + self.blocks.iter().map(|&at| self.size_of(at)).sum::<usize>()
+    }
+
+    fn size_of(&self, block: usize) -> usize {
+        let span = &self.document.blocks[block].span;
+        let targets =
+            self.document.links_in(span).iter().map(|link| link.span.len().saturating_sub(link.label.len() + 4));
+        (span.len() + 2).saturating_sub(targets.sum())
+    }
+}
+
+/// Whether the other passage is the same thing for another subject, as a `Rollback` under `Staging` is to one under
+/// `Production`. Shown together, the wrong one gets run.
+fn is_rival(candidate: &Candidate, best: usize, other: usize, query: &Query) -> bool {
+    let document = &candidate.document;
+    let [ours, theirs] = [best, other].map(|at| document.passages[at].section);
+    if document.subtree(ours).contains(&theirs)
+        || document.subtree(theirs).contains(&ours)
+        || step_sections(document, ours).contains(&theirs)
+    {
+        return false;
+    }
+    let [ours, theirs] = [ours, theirs].map(|section| &document.sections[section]);
+    let asked_for = query.found_in(&ours.trail.join("\n")) & !candidate.matched.title_words;
+    let lacks_it = asked_for & !candidate.passages[other].matched.words != 0;
+    let is_the_fix = retrieve::is_remedy(theirs) && !retrieve::is_remedy(ours);
+    ours.heading == theirs.heading
+        || (knob("RIVAL", 1.0) > 0.0 && lacks_it && ours.level == theirs.level && !is_the_fix)
+}
+
+/// The blocks of a warning at the top of the document, or of a first section that is one.
+fn opening_warning(document: &Document) -> impl Iterator<Item = usize> {
+    let blocks = &document.blocks;
+    let opening = blocks.first().map_or(0..0, |first| document.sections[first.section].blocks.clone());
+    let section = blocks.first().map(|first| &document.sections[first.section]);
+    let is_preface = section.is_some_and(|section| section.trail.is_empty() || section.level == 1);
+    let is_headed_so = section.is_some_and(|section| section.is_warning() && !section.trail.is_empty());
+    let root = move |at: usize| std::iter::successors(Some(at), |&at| blocks[at].parent).last().unwrap_or(at);
+    opening.filter(move |&at| {
+        root(at) < OPENING_BLOCKS && (is_headed_so || (blocks[at].warning && (is_preface || root(at) == 0)))
+    })
+}
+
+/// The numbered lists of a section, as ranges of blocks. A command left unindented between two steps belongs to them.
+pub fn procedures(document: &Document, section: usize) -> Vec<Range<usize>> {
+    let (mut found, mut open): (Vec<Range<usize>>, bool) = (Vec::new(), false);
+    for at in document.sections[section].blocks.clone() {
+        let block = &document.blocks[at];
+        let continues = block.step && !document.markdown[block.span.clone()].trim_start().starts_with("1.");
+        let belongs = block.step || block.parent.is_some() || block.kind == BlockKind::Code || block.warning;
+        match found.last_mut() {
+            Some(last) if continues || (open && belongs) => (last.end, open) = (at + 1, true),
+            _ if block.step => {
+                found.push(at..at + 1);
+                open = true;
+            }
+            _ => open = false,
+        }
+    }
+    found
+}
+
+/// If this section is one of a run headed `1.`, `2.` or `Step 1`, `Step 2`, the sections of that run.
+pub fn step_sections(document: &Document, section: usize) -> Vec<usize> {
+    let own = &document.sections[section];
+    if !own.is_step() {
+        return Vec::new();
+    }
+    let sections = document.sections.iter().enumerate();
+    let within = |(_, other): &(usize, &crate::corpus::Section)| {
+        other.level > own.level || (other.level == own.level && other.is_step())
+    };
+    let before = sections.clone().take(section).rev().take_while(within).collect::<Vec<_>>().into_iter().rev();
+    before
+        .chain(sections.skip(section).take_while(within))
+        .filter(|(_, other)| other.level == own.level)
+        .map(|(at, _)| at)
+        .collect()
+}

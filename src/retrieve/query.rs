@@ -1,0 +1,205 @@
+//! A question as weighted search terms. It is only ever text: nothing in it is syntax.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use anyhow::Result;
+use regex::Regex;
+
+use super::spelling;
+use crate::index::{self, Snapshot, terms};
+use crate::model::Models;
+
+/// A set of a query's words, by position.
+pub type WordSet = u64;
+const MAX_WORDS: usize = WordSet::BITS as usize;
+/// Of a longer paste, only the beginning and the end are read: that is where its subject and its question stand.
+const MAX_READ_BYTES: usize = 4_000;
+
+pub struct Query {
+    pub words: Vec<Word>,
+    /// Positions in `words` of those that follow one another in the question.
+    pub pairs: Vec<(usize, usize)>,
+    /// What the models read: slips mended and noise removed.
+    pub text: String,
+    /// It asks what to do, not what something is.
+    pub seeks_action: bool,
+    /// It is mostly an alert or a log line, whose hosts and labels no document will name.
+    pub pasted: bool,
+}
+
+pub struct Word {
+    pub term: String,
+    /// As typed, or as mended.
+    pub text: String,
+    /// Finding this word counts as finding these: itself, and its parts if it is an identifier.
+    pub covers: WordSet,
+    pub shape: Shape,
+    pub in_corpus: bool,
+    /// From 0 for an everyday English word to 1 for one that no dictionary has.
+    pub rarity: f32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shape {
+    Plain,
+    /// Capitalised within a sentence, as the name of a system is.
+    Name,
+    /// `KubePodNotReady`, `max_conns`.
+    Identifier,
+    /// `PAY-4021`.
+    Code,
+    /// Two words that the documents write as one, or half of one that they write as two.
+    Respelt,
+}
+
+static MOMENT_OR_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}T?|[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?Z?|[0-9]+(?:\.[0-9]+){3}[:/0-9]*|https?://").unwrap()
+});
+static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[A-Z]+[-_]?[0-9]{3,}$").unwrap());
+static FACT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i-u)(?:^|[.?!,] +)(?:why|who|when|which|where|is|are|does|what(?: is|'s| are| does)|how (?:long|many|much|often|does))\b").unwrap()
+});
+
+impl Query {
+    pub fn new(question: &str, snapshot: &Snapshot, models: Option<&Models>) -> Result<Self> {
+        let question = ends_of(question.trim());
+        let marks = question.bytes().filter(|byte| b"=:[]{}\"/_\n".contains(byte)).count();
+        let pasted = marks >= 4;
+        let mended = spelling::mend(&MOMENT_OR_ADDRESS.replace_all(&question, " "), snapshot, models)?;
+        let mut query = Self {
+            words: Vec::new(),
+            pairs: Vec::new(),
+            text: index::without_noise(&mended),
+            seeks_action: !FACT.is_match(&question),
+            pasted,
+        };
+        query.add_words(&mended, snapshot, models)?;
+        Ok(query)
+    }
+
+    fn add_words(&mut self, text: &str, snapshot: &Snapshot, models: Option<&Models>) -> Result<()> {
+        let mut found: Vec<(String, Range<usize>, bool)> = Vec::new();
+        terms::for_each(text, |term| found.push((term.text.to_owned(), term.span, term.joined)));
+        let mut placed: Vec<(Range<usize>, usize)> = Vec::new();
+        for (term, span, joined) in found {
+            let written = &text[span.clone()];
+            let shape = shape(text, &span, joined);
+            let in_corpus = snapshot.rough_frequency(&term)? > 0;
+            // Hosts, ids and counts differ from one incident to the next.
+            let has_digit = written.bytes().any(|byte| byte.is_ascii_digit());
+            let is_own_spelling = joined && !written.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
+            let is_stray_number = self.pasted && written.len() < 3 && has_digit;
+            if is_stray_number || (!in_corpus && shape != Shape::Code && (has_digit || is_own_spelling)) {
+                continue;
+            }
+            let parts =
+                placed.iter().filter(|(part, _)| part.start >= span.start).fold(0, |set, (_, at)| set | 1 << at);
+            let word = Word {
+                term,
+                text: written.to_owned(),
+                covers: parts,
+                shape,
+                in_corpus,
+                rarity: rarity(written, models),
+            };
+            let Some(at) = self.add(word) else { continue };
+            if joined {
+                continue;
+            }
+            if let Some((before, previous)) = placed.last().cloned() {
+                self.pairs.push((previous, at));
+                if &text[before.end..span.start] == " " {
+                    self.add_respelt(&format!("{}{written}", &text[before]), 1 << previous | 1 << at, snapshot)?;
+                }
+            }
+            if !in_corpus && let Some((first, second)) = spelling::halves(written, snapshot)? {
+                self.add_respelt(first, 1 << at, snapshot)?;
+                self.add_respelt(second, 0, snapshot)?;
+            }
+            placed.push((span, at));
+        }
+        Ok(())
+    }
+
+    fn add_respelt(&mut self, text: &str, covers: WordSet, snapshot: &Snapshot) -> Result<()> {
+        let term = terms::of_word(text);
+        if !term.is_empty() && self.position(&term).is_none() && snapshot.rough_frequency(&term)? > 0 {
+            self.add(Word { term, text: text.to_owned(), covers, shape: Shape::Respelt, in_corpus: true, rarity: 0.0 });
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, mut word: Word) -> Option<usize> {
+        if let Some(at) = self.position(&word.term) {
+            return Some(at);
+        }
+        if self.words.len() == MAX_WORDS {
+            return None;
+        }
+        word.covers |= 1 << self.words.len();
+        self.words.push(word);
+        Some(self.words.len() - 1)
+    }
+
+    pub fn position(&self, term: &str) -> Option<usize> {
+        self.words.iter().position(|word| word.term == term)
+    }
+
+    /// The words that a text holds.
+    pub fn found_in(&self, text: &str) -> WordSet {
+        let mut set = 0;
+        terms::for_each(text, |term| set |= self.position(term.text).map_or(0, |at| self.words[at].covers));
+        set
+    }
+
+    /// The share of the question's own words that is in `set`, each counted by `weight`.
+    pub fn share(&self, set: WordSet, weight: impl Fn(usize, &Word) -> f32) -> f32 {
+        let own = || self.words.iter().enumerate().filter(|(_, word)| word.shape != Shape::Respelt);
+        let total: f32 = own().map(|(at, word)| weight(at, word)).sum();
+        own().filter(|(at, _)| set >> at & 1 == 1).map(|(at, word)| weight(at, word)).sum::<f32>() / total.max(1e-6)
+    }
+
+    /// What looks like the name of something, and is in no document.
+    pub fn unknown_names(&self) -> Vec<&str> {
+        let is_name =
+            |word: &&Word| !word.in_corpus && word.shape != Shape::Plain && !(self.pasted && word.shape == Shape::Name);
+        self.words.iter().filter(is_name).map(|word| word.text.as_str()).collect()
+    }
+
+    /// The question's own words that are not in `set`.
+    pub fn outside(&self, set: WordSet) -> impl Iterator<Item = (usize, &Word)> {
+        self.words.iter().enumerate().filter(move |(at, word)| set >> at & 1 == 0 && word.shape != Shape::Respelt)
+    }
+}
+
+fn ends_of(text: &str) -> String {
+    if text.len() <= MAX_READ_BYTES {
+        return text.to_owned();
+    }
+    let half = MAX_READ_BYTES / 2;
+    format!("{}\n{}", &text[..text.floor_char_boundary(half)], &text[text.ceil_char_boundary(text.len() - half)..])
+}
+
+fn shape(text: &str, span: &Range<usize>, joined: bool) -> Shape {
+    let written = &text[span.clone()];
+    let before = text[..span.start].trim_end_matches([' ', '"', '\'', '(']);
+    let within_sentence = before.len() < span.start && before.ends_with(|c: char| c.is_lowercase() || c == ',');
+    match () {
+        _ if CODE.is_match(written) => Shape::Code,
+        _ if joined => Shape::Identifier,
+        _ if within_sentence && written.len() > 2 && written.starts_with(char::is_uppercase) => Shape::Name,
+        _ => Shape::Plain,
+    }
+}
+
+/// The models' vocabulary is ordered by how common a word is. Without it, length is the only hint.
+fn rarity(word: &str, models: Option<&Models>) -> f32 {
+    const FIRST_WORD: f32 = 1_990.0;
+    match models {
+        Some(models) => {
+            models.word_rank(word).map_or(1.0, |rank| ((rank as f32 - FIRST_WORD).max(100.0) / 100.0).ln() / 7.0)
+        }
+        None => (word.len() as f32 / 10.0).min(1.0),
+    }
+}
