@@ -1,15 +1,14 @@
 //! Multi-head self-attention in f32, a few tokens of one head at a time so that the scores stay in the nearest cache.
 
-use rten_simd::ops::{BitOps, NumOps};
-use rten_simd::{Isa, SimdOp, SimdUnaryOp};
-use rten_vecmath::Exp;
+#![allow(clippy::needless_range_loop, reason = "plain counted loops unroll and stay in registers")]
 
-use super::linear::{TILE_ROWS, largest};
+use rten_simd::ops::{BitOps, FloatOps, NumOps};
+use rten_simd::{Isa, SimdOp};
+
+use super::curves::{exp2, largest_lane};
+use super::linear::TILE_ROWS;
 use super::weights::{HEAD_WIDTH, HEADS, MAX_TOKENS};
 use super::{DIMENSIONS, Vector};
-
-/// Lower scores count for nothing, and would give subnormal numbers, which are slow.
-const LOWEST_SCORE: f32 = -40.0;
 
 pub struct Attention<'a> {
     /// A multiple of `TILE_ROWS`. Each is replaced by what it attends to.
@@ -21,6 +20,8 @@ pub struct Attention<'a> {
 #[repr(align(64))]
 struct Aligned<T>(T);
 
+type Scores = [[f32; MAX_TOKENS]; TILE_ROWS];
+
 impl SimdOp for Attention<'_> {
     type Output = ();
 
@@ -28,40 +29,37 @@ impl SimdOp for Attention<'_> {
     fn eval<I: Isa>(self, isa: I) {
         let ops = isa.f32();
         let (tokens, step) = (self.keys.len(), 2 * ops.len());
-        let padded = tokens.next_multiple_of(step);
         let mut keys = Aligned([0.0; HEAD_WIDTH * MAX_TOKENS]);
+        let keys = &mut keys.0[..HEAD_WIDTH * tokens.next_multiple_of(step)];
         let mut values = Aligned([[0.0; HEAD_WIDTH]; MAX_TOKENS]);
         let mut scores = Aligned([[0.0; MAX_TOKENS]; TILE_ROWS]);
+        let mut present = Aligned([0.0; MAX_TOKENS]);
+        present.0[..tokens].fill(1.0);
+        let present = &present.0[..tokens.next_multiple_of(ops.len())];
         for head in (0..HEADS).map(|head| head * HEAD_WIDTH) {
-            // Keys are turned on their side, in strips of `step` tokens.
-            for (token, (key, value)) in self.keys.iter().zip(self.values).enumerate() {
-                let strip = &mut keys.0[token / step * step * HEAD_WIDTH + token % step..];
-                for feature in 0..HEAD_WIDTH {
-                    strip[feature * step] = key[head + feature];
-                }
-                values.0[token].copy_from_slice(&value[head..][..HEAD_WIDTH]);
-            }
-            for queries in self.queries.as_chunks_mut::<TILE_ROWS>().0 {
-                for first in (0..padded).step_by(step) {
-                    let left = &queries.as_flattened()[head..];
-                    let tile = multiply(isa, left, DIMENSIONS, &keys.0[first * HEAD_WIDTH..], step, HEAD_WIDTH);
-                    for (scores, [low, high]) in scores.0.iter_mut().zip(tile) {
-                        ops.store(low, &mut scores[first..]);
-                        ops.store(high, &mut scores[first + ops.len()..]);
+            // Keys are turned on their side, in strips of `step` tokens. The last token repeats to fill its strip,
+            // so that the highest score is a real one.
+            for (number, strip) in keys.chunks_exact_mut(step * HEAD_WIDTH).enumerate() {
+                for lane in 0..step {
+                    let key = &self.keys[(number * step + lane).min(tokens - 1)][head..][..HEAD_WIDTH];
+                    for feature in 0..HEAD_WIDTH {
+                        strip[feature * step + lane] = key[feature];
                     }
                 }
-                let mut totals = [0.0; TILE_ROWS];
-                for (scores, total) in scores.0.iter_mut().zip(&mut totals) {
-                    scores[tokens..padded].fill(f32::MIN);
-                    *total = exponentiate(isa, &mut scores[..tokens.next_multiple_of(ops.len())]);
-                }
+            }
+            for (narrow, value) in values.0.iter_mut().zip(self.values) {
+                narrow.copy_from_slice(&value[head..][..HEAD_WIDTH]);
+            }
+            for queries in self.queries.as_chunks_mut::<TILE_ROWS>().0 {
+                let highest = score(isa, &queries.as_flattened()[head..], keys, &mut scores.0);
+                let totals = exponentiate(isa, &mut scores.0, highest, present);
                 for first in (0..HEAD_WIDTH).step_by(step) {
                     let right = &values.0.as_flattened()[first..];
                     let tile = multiply(isa, scores.0.as_flattened(), MAX_TOKENS, right, HEAD_WIDTH, tokens);
-                    for ((query, [low, high]), total) in queries.iter_mut().zip(tile).zip(totals) {
-                        let share = ops.splat(total.recip());
-                        ops.store(ops.mul(low, share), &mut query[head + first..]);
-                        ops.store(ops.mul(high, share), &mut query[head + first + ops.len()..]);
+                    for row in 0..TILE_ROWS {
+                        let (share, output) = (ops.splat(totals[row].recip()), &mut queries[row][head + first..]);
+                        ops.store(ops.mul(tile[row][0], share), output);
+                        ops.store(ops.mul(tile[row][1], share), &mut output[ops.len()..]);
                     }
                 }
             }
@@ -69,9 +67,56 @@ impl SimdOp for Attention<'_> {
     }
 }
 
+/// Scores each query against every key, and returns the highest in each lane.
+#[inline(always)]
+fn score<I: Isa>(isa: I, queries: &[f32], keys: &[f32], scores: &mut Scores) -> [I::F32; TILE_ROWS] {
+    let ops = isa.f32();
+    let step = 2 * ops.len();
+    let mut highest = [ops.splat(f32::MIN); TILE_ROWS];
+    for (number, strip) in keys.chunks_exact(step * HEAD_WIDTH).enumerate() {
+        let tile = multiply(isa, queries, DIMENSIONS, strip, step, HEAD_WIDTH);
+        for row in 0..TILE_ROWS {
+            let ([low, high], scores) = (tile[row], &mut scores[row][number * step..][..step]);
+            ops.store(low, scores);
+            ops.store(high, &mut scores[ops.len()..]);
+            highest[row] = ops.max(highest[row], ops.max(low, high));
+        }
+    }
+    highest
+}
+
+/// Softmax of the scaled scores, except for the division by each row's total, which is returned.
+/// `present` is one for a token and zero for padding.
+#[inline(always)]
+fn exponentiate<I: Isa>(
+    isa: I,
+    scores: &mut Scores,
+    highest: [I::F32; TILE_ROWS],
+    present: &[f32],
+) -> [f32; TILE_ROWS] {
+    let ops = isa.f32();
+    let scale = ops.splat(std::f32::consts::LOG2_E / (HEAD_WIDTH as f32).sqrt());
+    let (mut shifts, mut totals) = ([ops.zero(); TILE_ROWS], [ops.zero(); TILE_ROWS]);
+    for row in 0..TILE_ROWS {
+        shifts[row] = ops.splat(-(largest_lane::<I>(ops.to_int_round(ops.mul(highest[row], scale))) as f32));
+    }
+    for (number, present) in present.chunks_exact(ops.len()).enumerate() {
+        for row in 0..TILE_ROWS {
+            let scores = &mut scores[row][number * ops.len()..];
+            let weight = exp2(isa, ops.mul_add(ops.load(scores), scale, shifts[row]));
+            ops.store(weight, scores);
+            totals[row] = ops.mul_add(weight, ops.load(present), totals[row]);
+        }
+    }
+    let mut sums = [0.0; TILE_ROWS];
+    for row in 0..TILE_ROWS {
+        sums[row] = ops.sum(totals[row]);
+    }
+    sums
+}
+
 /// `TILE_ROWS` rows of `left` times two vectors' width of `right`. A stride is the distance between rows.
 #[inline(always)]
-#[allow(clippy::needless_range_loop, reason = "plain counted loops unroll even in unoptimised test builds")]
 fn multiply<I: Isa>(
     isa: I,
     left: &[f32],
@@ -96,24 +141,4 @@ fn multiply<I: Isa>(
         }
     }
     sums
-}
-
-/// Softmax of the scaled scores, except for the division by the total, which is returned.
-#[inline(always)]
-fn exponentiate<I: Isa>(isa: I, scores: &mut [f32]) -> f32 {
-    let ops = isa.f32();
-    let mut highest = ops.splat(f32::MIN);
-    for scores in scores.chunks_exact(ops.len()) {
-        highest = ops.max(highest, ops.load(scores));
-    }
-    let scale = (HEAD_WIDTH as f32).sqrt().recip();
-    let (shift, scale) = (ops.splat(-largest::<I>(highest) * scale), ops.splat(scale));
-    let mut total = ops.zero();
-    for scores in scores.chunks_exact_mut(ops.len()) {
-        let score = ops.max(ops.mul_add(ops.load(scores), scale, shift), ops.splat(LOWEST_SCORE));
-        let weight = Exp::apply(isa, score);
-        ops.store(weight, scores);
-        total = ops.add(total, weight);
-    }
-    ops.sum(total)
 }

@@ -8,8 +8,7 @@ use rten_simd::{Isa, SimdOp};
 use super::attention::Attention;
 use super::linear::{Finish, Kernel, Multiplier, Product, Quantized, TILE_ROWS};
 use super::mapped::Mapped;
-pub use super::weights::MAX_TOKENS;
-use super::weights::{EXPANDED, Layer, Matrix, Norm, Weights};
+use super::weights::{EXPANDED, Layer, MAX_TOKENS, Matrix, Norm, Weights};
 use super::{DIMENSIONS, Vector};
 
 const NORM_EPSILON: f32 = 1e-12;

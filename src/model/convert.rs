@@ -5,28 +5,25 @@ use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use rten_simd::SimdOp;
-use rten_vecmath::MinMax;
 use safetensors::SafeTensors;
 use safetensors::tensor::Metadata;
 
-use super::DIMENSIONS;
 use super::mapped::Mapped;
-use super::weights::{GROUP, Linear, Norm, Weights, group_start};
+use super::weights::{Linear, Norm, Range, Weights};
 
 /// The file's SHA-256 has been checked, so its shapes are known.
-pub fn convert(path: &Path, limit: i8) -> Result<Mapped<Weights>> {
+pub fn convert(path: &Path, range: Range) -> Result<Mapped<Weights>> {
     let mut file = Tensors::open(path)?;
     Mapped::build(|weights: &mut Weights| {
         for (number, layer) in weights.layers.iter_mut().enumerate() {
             let name = |part| format!("encoder.layer.{number}.{part}");
-            file.linear(&name("attention.self.query"), limit, &mut layer.query)?;
-            file.linear(&name("attention.self.key"), limit, &mut layer.key)?;
-            file.linear(&name("attention.self.value"), limit, &mut layer.value)?;
-            file.linear(&name("attention.output.dense"), limit, &mut layer.merge)?;
+            file.linear(&name("attention.self.query"), range, &mut layer.query)?;
+            file.linear(&name("attention.self.key"), range, &mut layer.key)?;
+            file.linear(&name("attention.self.value"), range, &mut layer.value)?;
+            file.linear(&name("attention.output.dense"), range, &mut layer.merge)?;
             file.norm(&name("attention.output"), &mut layer.attention_norm)?;
-            file.linear(&name("intermediate.dense"), limit, &mut layer.expand)?;
-            file.linear(&name("output.dense"), limit, &mut layer.contract)?;
+            file.linear(&name("intermediate.dense"), range, &mut layer.expand)?;
+            file.linear(&name("output.dense"), range, &mut layer.contract)?;
             file.norm(&name("output"), &mut layer.output_norm)?;
         }
         file.read("embeddings.position_embeddings.weight", weights.positions.as_flattened_mut())?;
@@ -34,7 +31,7 @@ pub fn convert(path: &Path, limit: i8) -> Result<Mapped<Weights>> {
         file.norm("embeddings", &mut weights.input_norm)?;
         file.seek("embeddings.word_embeddings.weight")?;
         for (word, scale) in weights.words.iter_mut().zip(&mut weights.word_scales) {
-            *scale = file.next_row::<DIMENSIONS>(i8::MAX, word)?;
+            *scale = Range::Full.round(&file.next_row()?, word);
         }
         if file.index.info("classifier.weight").is_some() {
             file.read("pooler.dense.weight", weights.classifier.pooler.as_flattened_mut())?;
@@ -72,16 +69,10 @@ impl Tensors {
         Ok(self.reader.read_exact(bytemuck::cast_slice_mut(values))?)
     }
 
-    /// Rounds the next `N` values to `-limit..=limit`, and returns the scale that restores them.
-    fn next_row<const N: usize>(&mut self, limit: i8, rounded: &mut [i8; N]) -> Result<f32> {
+    fn next_row<const N: usize>(&mut self) -> Result<[f32; N]> {
         let mut values = [0.0; N];
         self.reader.read_exact(bytemuck::cast_slice_mut(&mut values[..]))?;
-        let (least, most) = MinMax::new(&values).dispatch();
-        let scale = most.max(-least).max(f32::EPSILON) / f32::from(limit);
-        for (rounded, value) in rounded.iter_mut().zip(values) {
-            *rounded = (value / scale + 0.5f32.copysign(value)) as i8;
-        }
-        Ok(scale)
+        Ok(values)
     }
 
     fn norm(&mut self, name: &str, norm: &mut Norm) -> Result<()> {
@@ -89,16 +80,16 @@ impl Tensors {
         self.read(&format!("{name}.LayerNorm.bias"), &mut norm.shift)
     }
 
-    fn linear<const I: usize, const O: usize>(&mut self, name: &str, limit: i8, to: &mut Linear<I, O>) -> Result<()> {
+    fn linear<const I: usize, const O: usize>(
+        &mut self,
+        name: &str,
+        range: Range,
+        to: &mut Linear<I, O>,
+    ) -> Result<()> {
         self.read(&format!("{name}.bias"), &mut to.biases)?;
         self.seek(&format!("{name}.weight"))?;
-        let mut row = [0; I];
         for output in 0..O {
-            to.scales[output] = self.next_row(limit, &mut row)?;
-            to.sums[output] = row.iter().map(|&weight| i32::from(weight)).sum::<i32>() as f32;
-            for (group, weights) in row.as_chunks::<GROUP>().0.iter().enumerate() {
-                to.weights.as_flattened_mut()[group_start(I, output, group)..][..GROUP].copy_from_slice(weights);
-            }
+            to.set(output, &self.next_row()?, range);
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! A linear layer in int8: round each token's inputs to bytes, multiply, and scale the sums back to f32.
 
 use rten_simd::ops::{BitOps, FloatOps, NarrowSaturate, NumOps, ToFloat};
-use rten_simd::{Isa, Simd, SimdOp, SimdUnaryOp};
-use rten_vecmath::Gelu;
+use rten_simd::{Isa, Simd, SimdOp};
 
+use super::curves::{gelu, largest_lane};
 use super::portable::{self, Prepacked};
-use super::weights::Matrix;
+use super::weights::{Matrix, Range};
 #[cfg(target_arch = "x86_64")]
 use super::x86;
 
@@ -33,17 +33,16 @@ impl Kernel {
         Self::available().last().unwrap_or(Self::Portable)
     }
 
-    /// Without VNNI, x86 adds two products in 16 bits, which holds 2 × 255 × 64 and no more.
-    pub fn weight_limit(self) -> i8 {
+    pub(super) fn range(self) -> Range {
         let saturates = match self {
             Self::Portable => portable::may_saturate(),
             #[cfg(target_arch = "x86_64")]
             Self::X86(instructions) => instructions.may_saturate(),
         };
-        if saturates { 64 } else { i8::MAX }
+        if saturates { Range::Narrow } else { Range::Full }
     }
 
-    pub fn prepare(self, matrix: Matrix) -> Multiplier {
+    pub(super) fn prepare(self, matrix: Matrix) -> Multiplier {
         match self {
             Self::Portable => Multiplier::Portable(Prepacked::new(matrix)),
             #[cfg(target_arch = "x86_64")]
@@ -116,7 +115,9 @@ impl SimdOp for Quantize<'_> {
                 least = ops.min(least, ops.min(ops.min(a, b), ops.min(c, d)));
                 most = ops.max(most, ops.max(ops.max(a, b), ops.max(c, d)));
             }
-            let (least, most) = (-largest::<I>(ops.neg(least)), largest::<I>(most));
+            // Floats with no sign are in the order of their bits.
+            let least = -f32::from_bits(largest_lane::<I>(ops.abs(least).reinterpret_cast()) as u32);
+            let most = f32::from_bits(largest_lane::<I>(ops.abs(most).reinterpret_cast()) as u32);
             let scale = (most - least).max(f32::EPSILON) / 255.0;
             // Zero is exact, because most values after GELU lie next to it.
             let zero = (-least / scale).round_ties_even();
@@ -132,19 +133,6 @@ impl SimdOp for Quantize<'_> {
             }
         }
     }
-}
-
-/// The largest lane, found by halving.
-#[inline(always)]
-pub fn largest<I: Isa>(vector: I::F32) -> f32 {
-    let lanes = vector.to_array();
-    let mut best = [f32::MIN; 4];
-    for lanes in lanes.as_ref().chunks_exact(4) {
-        for lane in 0..4 {
-            best[lane] = if lanes[lane] > best[lane] { lanes[lane] } else { best[lane] };
-        }
-    }
-    best[0].max(best[1]).max(best[2].max(best[3]))
 }
 
 /// What happens to a result on its way to the output.
@@ -183,7 +171,7 @@ impl Product<'_> {
                 let value = ops.mul_add(sum, ops.load(&scales[at..]), ops.load(&biases[at..]));
                 let value = match self.finish {
                     Finish::Store => value,
-                    Finish::Gelu => Gelu {}.eval(isa, value),
+                    Finish::Gelu => gelu(isa, value),
                     Finish::Add => ops.add(value, ops.load(&output[at..])),
                 };
                 ops.store(value, &mut output[at..]);
@@ -194,23 +182,32 @@ impl Product<'_> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::weights::Linear;
     use super::*;
 
     #[test]
     fn every_kernel_agrees_with_rten_gemm_even_at_the_largest_values() {
-        let (inputs, outputs) = (1536, 128);
+        const INPUTS: usize = 1536;
+        const OUTPUTS: usize = 128;
         let mut random = fastrand::Rng::with_seed(1);
+        let mut linear = Linear {
+            weights: [[0; INPUTS]; OUTPUTS],
+            scales: [0.0; OUTPUTS],
+            sums: [0.0; OUTPUTS],
+            biases: [0.5; OUTPUTS],
+        };
         for (kernel, rows) in Kernel::available().flat_map(|kernel| [(kernel, 1), (kernel, 70)]) {
-            let limit = kernel.weight_limit().min(Kernel::Portable.weight_limit());
-            let weight = |_| [limit, -limit, random.i8(-limit..=limit)][random.usize(..3)];
-            let weights: Vec<i8> = (0..inputs * outputs).map(weight).collect();
-            let values: Vec<f32> = (0..rows * inputs).map(|_| (2.0 * random.f32()).min(1.0) - 0.25).collect();
-            let floats: Vec<f32> = (0..outputs).map(|_| random.f32()).collect();
-            let matrix = Matrix { inputs, outputs, weights: &weights, scales: &floats, sums: &floats, biases: &floats };
+            let range = if Kernel::Portable.range() == Range::Full { kernel.range() } else { Range::Narrow };
+            for output in 0..OUTPUTS {
+                // From all negative, through mixed, to all positive.
+                let lean = output as f32 / OUTPUTS as f32 * 3.0 - 2.0;
+                linear.set(output, &std::array::from_fn(|_| random.f32() + lean), range);
+            }
+            let values: Vec<f32> = (0..rows * INPUTS).map(|_| (8.0 * random.f32()).min(1.0) - 0.25).collect();
             let mut quantized = Quantized::default();
-            let input = quantized.set(&values, inputs);
+            let (input, matrix) = (quantized.set(&values, INPUTS), linear.matrix());
             let run = |kernel: Kernel| {
-                let mut output = vec![1.0; input.rows.len() * outputs];
+                let mut output = vec![1.0; input.rows.len() * OUTPUTS];
                 kernel.prepare(matrix).run(Product { input, matrix, finish: Finish::Add, output: &mut output });
                 output
             };

@@ -10,7 +10,7 @@ use memmap2::{Mmap, MmapMut};
 
 use crate::files;
 
-const CHECKSUM_BYTES: usize = 32;
+const CHECKSUM_BYTES: usize = 4;
 
 pub struct Mapped<T> {
     bytes: Mmap,
@@ -49,7 +49,7 @@ impl<T: Pod> Deref for Mapped<T> {
 }
 
 fn checksum(bytes: &[u8]) -> [u8; CHECKSUM_BYTES] {
-    <sha2::Sha256 as sha2::Digest>::digest(bytes).into()
+    crc32fast::hash(bytes).to_le_bytes()
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 mod attention;
 mod bert;
 mod convert;
+mod curves;
 pub mod hub;
 mod linear;
 mod mapped;
@@ -17,15 +18,16 @@ mod x86;
 use anyhow::Result;
 
 use crate::config::ModelSource;
-use bert::{Bert, MAX_TOKENS};
-use linear::Kernel;
+use bert::Bert;
+pub use linear::Kernel;
 pub use pinned::Pinned;
 use store::Store;
 use vocabulary::{SEPARATOR, START, Vocabulary};
+use weights::MAX_TOKENS;
 
 pub const DIMENSIONS: usize = 384;
 /// Changes whenever stored vectors would; part of the cache's key.
-pub const VECTOR_REVISION: &str = "1110a243-1";
+pub const VECTOR_REVISION: &str = "1110a243-2";
 const MAX_QUESTION_TOKENS: usize = 64;
 
 /// Of unit length.
@@ -44,11 +46,12 @@ impl Models {
         Self::load_for(Kernel::fastest(), source)
     }
 
-    fn load_for(kernel: Kernel, source: &ModelSource) -> Result<Self> {
+    /// For comparing kernels.
+    pub fn load_for(kernel: Kernel, source: &ModelSource) -> Result<Self> {
         let store = Store::new(source)?;
         // The small file goes first, so that a machine with no network fails once.
         let vocabulary = store.text(&pinned::VOCABULARY)?;
-        let load = |file| store.weights(file, kernel.weight_limit()).map(|weights| Bert::new(weights, kernel));
+        let load = |file| store.weights(file, kernel.range()).map(|weights| Bert::new(weights, kernel));
         std::thread::scope(|scope| {
             let reranker = scope.spawn(|| load(&pinned::RERANKER));
             let vocabulary = Vocabulary::new(&vocabulary);

@@ -8,7 +8,7 @@ use super::convert::convert;
 use super::hub::Hub;
 use super::mapped::Mapped;
 use super::pinned::Pinned;
-use super::weights::{FORMAT, Weights};
+use super::weights::{FORMAT, Range, Weights};
 use crate::config::ModelSource;
 use crate::files;
 
@@ -31,9 +31,8 @@ impl Store {
         files::read_text(&self.original(file)?)
     }
 
-    /// With every weight of a linear layer within `-limit..=limit`.
-    pub fn weights(&self, file: &Pinned, limit: i8) -> Result<Mapped<Weights>> {
-        let name = format!("{}-{FORMAT}-{limit}.int8", &file.sha256[..16]);
+    pub fn weights(&self, file: &Pinned, range: Range) -> Result<Mapped<Weights>> {
+        let name = format!("{}-{FORMAT}-{range:?}.int8", &file.sha256[..16]).to_lowercase();
         let prepared = match self {
             Self::Hub(hub) => Some(hub.folder(file).join("kb").join(name)),
             Self::Folder(folder) => {
@@ -46,7 +45,7 @@ impl Store {
             return Ok(weights);
         }
         let original = self.original(file)?;
-        let weights = convert(&original, limit).with_context(|| format!("cannot read {}", original.display()))?;
+        let weights = convert(&original, range).with_context(|| format!("cannot read {}", original.display()))?;
         if let Some(Err(error)) = prepared.map(|path| weights.save(&path)) {
             tracing::warn!("every start will convert {} again: {error:#}", file.model());
         }

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{DIMENSIONS, Vector};
 
 /// Part of a prepared file's name. Raise it when this layout or `convert` changes.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 pub const MAX_TOKENS: usize = 256;
 pub const HEADS: usize = 12;
@@ -18,6 +18,52 @@ const WORDS: usize = 30_522;
 pub const PANEL: usize = 16;
 /// Inputs that one lane of an int8 dot product consumes.
 pub const GROUP: usize = 4;
+/// Groups that AVX2 adds up in 16 bits before it widens the sums.
+pub const RUN: usize = 4;
+
+/// How large a linear layer's int8 weights may be.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Range {
+    Full,
+    /// Small enough that no 16-bit sum overflows, whatever the inputs. For x86 without VNNI.
+    Narrow,
+}
+
+impl Range {
+    /// The share of the range that one output's weights take: at most 1 if they fit.
+    fn share(self, weights: &[f32]) -> f32 {
+        let single = weights.iter().fold(0.0, |most, weight| weight.abs().max(most)) / f32::from(i8::MAX);
+        if self == Self::Full {
+            return single;
+        }
+        let mut most = 0.0f32;
+        for run in weights.as_chunks::<{ RUN * GROUP }>().0 {
+            // One sum takes the first two weights of each group, and another the last two.
+            let (mut up, mut down) = ([0.0; 2], [0.0; 2]);
+            for (index, weight) in run.iter().enumerate() {
+                up[index / 2 % 2] += weight.max(0.0);
+                down[index / 2 % 2] -= weight.min(0.0);
+            }
+            most = up.into_iter().chain(down).fold(most, f32::max);
+        }
+        single.max(most / f32::from(i16::MAX / i16::from(u8::MAX)))
+    }
+
+    /// Rounds one output's weights as finely as fits, and returns the scale that restores them.
+    pub fn round<const N: usize>(self, weights: &[f32; N], rounded: &mut [i8; N]) -> f32 {
+        let mut scale = self.share(weights).max(f32::MIN_POSITIVE);
+        loop {
+            for (rounded, weight) in rounded.iter_mut().zip(weights) {
+                *rounded = (weight / scale + 0.5f32.copysign(*weight)) as i8;
+            }
+            // Rounding up can carry a sum past its limit.
+            if self == Self::Full || self.share(&rounded.map(f32::from)) <= 1.0 {
+                return scale;
+            }
+            scale *= 1.01;
+        }
+    }
+}
 
 /// Every field before `word_scales` is a multiple of 64 bytes, so no vector load straddles cache lines.
 #[derive(Clone, Copy)]
@@ -91,6 +137,16 @@ pub struct Matrix<'a> {
 }
 
 impl<const INPUTS: usize, const OUTPUTS: usize> Linear<INPUTS, OUTPUTS> {
+    /// Stores one output's weights.
+    pub fn set(&mut self, output: usize, weights: &[f32; INPUTS], range: Range) {
+        let mut rounded = [0; INPUTS];
+        self.scales[output] = range.round(weights, &mut rounded);
+        self.sums[output] = rounded.iter().map(|&weight| i32::from(weight)).sum::<i32>() as f32;
+        for (group, weights) in rounded.as_chunks::<GROUP>().0.iter().enumerate() {
+            self.weights.as_flattened_mut()[group_start(INPUTS, output, group)..][..GROUP].copy_from_slice(weights);
+        }
+    }
+
     pub fn matrix(&self) -> Matrix<'_> {
         let Self { weights, scales, sums, biases } = self;
         Matrix { inputs: INPUTS, outputs: OUTPUTS, weights: weights.as_flattened(), scales, sums, biases }

@@ -3,15 +3,17 @@
 use std::sync::LazyLock;
 
 use kb::config::ModelSource;
-use kb::model::{Models, Vector};
+use kb::model::{Kernel, Models, Vector};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rayon::prelude::*;
 use serde::Deserialize;
 
-/// In logits, which run from about -11 to 11. Wide enough for the 7-bit weights of a CPU without VNNI.
-const SCORE_TOLERANCE: f32 = 0.3;
+/// In logits, which run from about -11 to 11.
+const SCORE_TOLERANCE: f32 = 0.2;
 const LEAST_COSINE: f32 = 0.995;
+/// Empty text is just the two markers, whose values round worst.
+const LEAST_COSINE_WHEN_EMPTY: f32 = 0.98;
 
 static MODELS: LazyLock<Models> = LazyLock::new(|| Models::load(&ModelSource::Hub).unwrap());
 
@@ -33,13 +35,17 @@ fn dot(left: &[f32], right: &[f32]) -> f32 {
 }
 
 #[test]
-fn tokens_scores_and_vectors_match_the_reference() {
-    for Case { question, passage, tokens, score, vector } in cases() {
-        assert_eq!(MODELS.token_count(&passage).min(254), tokens, "{passage}");
-        let ours = MODELS.relevance(&question, &passage);
-        assert!((ours - score).abs() < SCORE_TOLERANCE, "{question}: {ours}, not {score}");
-        let cosine = dot(&MODELS.embed(&passage), &vector);
-        assert!((LEAST_COSINE..1.001).contains(&cosine), "{passage}: {cosine}");
+fn tokens_scores_and_vectors_match_the_reference_on_every_kernel() {
+    for kernel in Kernel::available() {
+        let models = Models::load_for(kernel, &ModelSource::Hub).unwrap();
+        for Case { question, passage, tokens, score, vector } in cases() {
+            assert_eq!(models.token_count(&passage).min(254), tokens, "{passage}");
+            let ours = models.relevance(&question, &passage);
+            assert!((ours - score).abs() < SCORE_TOLERANCE, "{kernel:?}, {question}: {ours}, not {score}");
+            let cosine = dot(&models.embed(&passage), &vector);
+            let least = if passage.is_empty() { LEAST_COSINE_WHEN_EMPTY } else { LEAST_COSINE };
+            assert!((least..1.001).contains(&cosine), "{kernel:?}, {passage}: {cosine}");
+        }
     }
 }
 
