@@ -6,6 +6,7 @@ pub mod config;
 pub mod convert;
 pub mod corpus;
 pub mod engine;
+pub mod eval;
 pub mod feedback;
 pub mod files;
 pub mod gaps;

@@ -21,7 +21,7 @@ use rayon::prelude::*;
 use crate::corpus::Document;
 use crate::index::{self, Count, Library, Snapshot, View};
 use crate::model::{Models, Vector};
-pub use candidate::{Candidate, is_remedy};
+pub use candidate::{Candidate, is_remedy, rank};
 use keywords::Keywords;
 pub use query::Query;
 pub use rerank::knob;

@@ -1,0 +1,86 @@
+//! The corpora with their questions, whole and in small slices, since a new team starts with three documents.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use kb::eval::{self, Case};
+use kb::files;
+use kb::index::{Library, Snapshot};
+use kb::root::Root;
+use serde::Deserialize;
+
+/// How many documents each slice of a corpus has.
+const SLICES: [usize; 12] = [3, 3, 3, 3, 3, 3, 3, 3, 1, 1, 12, 12];
+
+pub struct Corpus {
+    pub name: String,
+    pub fit: bool,
+    pub library: Arc<Library>,
+    pub questions: Vec<Question>,
+}
+
+pub struct Question {
+    pub case: Case,
+    pub snapshot: Arc<Snapshot>,
+    pub is_slice: bool,
+}
+
+#[derive(Deserialize)]
+struct Listed {
+    fit: bool,
+}
+
+pub fn open(bench: &Path, folder: &Path, scratch: &Path) -> Result<Vec<Corpus>> {
+    let listed: BTreeMap<String, Listed> = toml::from_str(&files::read_text(&bench.join("corpora.toml"))?)?;
+    let open = |(name, Listed { fit }): (String, Listed)| {
+        let root = scratch.join(&name);
+        std::fs::create_dir_all(&root)?;
+        let original = Root::open(&root, Some(&folder.join(&name).join("kb")))?;
+        let paths: Vec<String> = kb::corpus::list(&original, "kb").into_iter().map(|file| file.path).collect();
+        let library = Library::open(Arc::new(Root::open(&root, None)?))?;
+        // One library serves the whole and every slice in turn, so that no text is encoded twice.
+        let holding = |paths: &[String]| -> Result<Arc<Snapshot>> {
+            let _ = std::fs::remove_dir_all(root.join("kb"));
+            for path in paths {
+                std::fs::create_dir_all(root.join(path).parent().context("a document has a folder")?)?;
+                std::fs::copy(original.file(path), root.join(path))?;
+            }
+            library.refresh()?;
+            library.wait(|status| status.ready)?;
+            Ok(library.snapshot())
+        };
+        let snapshot = holding(&paths)?;
+        let cases = eval::read(&bench.join(format!("questions/{name}.jsonl")), &snapshot)?;
+        let mut questions: Vec<_> = cases
+            .iter()
+            .map(|case| Question { case: case.clone(), snapshot: snapshot.clone(), is_slice: false })
+            .collect();
+        let mut random = fastrand::Rng::with_seed(1);
+        for size in SLICES {
+            let (paths, cases) = slice(&cases, size, &mut random);
+            let snapshot = holding(&paths)?;
+            questions.extend(cases.into_iter().map(|case| Question {
+                case,
+                snapshot: snapshot.clone(),
+                is_slice: true,
+            }));
+        }
+        Ok(Corpus { name, fit, library, questions })
+    };
+    listed.into_iter().map(open).collect()
+}
+
+/// Some documents, the questions that they answer, and as many that they don't.
+fn slice(cases: &[Case], size: usize, random: &mut fastrand::Rng) -> (Vec<String>, Vec<Case>) {
+    let golds = cases.iter().filter_map(|case| Some(format!("kb/{}", case.gold.first()?)));
+    let paths = random.choose_multiple(golds, size);
+    let (mut inside, outside): (Vec<Case>, Vec<Case>) =
+        cases.iter().cloned().partition(|case| paths.iter().any(|path| case.is_gold(path)));
+    for mut case in random.choose_multiple(outside, inside.len()) {
+        case.gold.clear();
+        inside.push(case);
+    }
+    (paths, inside)
+}
