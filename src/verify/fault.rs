@@ -15,6 +15,8 @@ pub enum Fault {
     UnknownDocument { path: String },
     #[error("`{command}` does not stand, whole and as written, in {path}.{}", written(.nearest))]
     Command { command: String, path: String, nearest: Option<String> },
+    #[error("`{second}` does not come right after `{first}` in {path}: a line was left out or moved.")]
+    Sequence { first: String, second: String, path: String },
     #[error("`{literal}` does not stand in the text cited from {path}.")]
     Literal { literal: String, path: String },
     #[error("The link to {target} does not stand in {path}.")]

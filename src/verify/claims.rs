@@ -1,0 +1,224 @@
+//! An answer as claims, each with the citations that cover it and the procedure that it is a step of.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::citations::{self, Citation};
+use super::markup::{self, Kind, Link, Piece};
+use super::text::Text;
+
+/// A sentence or a code block.
+#[derive(Debug)]
+pub struct Claim {
+    pub role: Role,
+    pub body: Text,
+    pub links: Vec<Link>,
+    /// Its own citations, or else those of the neighbours that it belongs with. Any one of them must bear it out.
+    pub paths: Vec<String>,
+    /// Set for the claims that make up steps: the first sentence of each, and its code.
+    pub procedure: Option<usize>,
+    /// The outermost block that holds it.
+    pub outer: Range<usize>,
+    pub in_list: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    Statement,
+    Code,
+    /// It ends in a colon, and leaves the substance to what follows.
+    LeadIn,
+    Heading,
+    /// It speaks of the documents, not from them: what they leave out, or how old they are.
+    Caveat,
+}
+
+impl Claim {
+    pub fn needs_citation(&self) -> bool {
+        matches!(self.role, Role::Statement | Role::Code)
+    }
+}
+
+/// The claims, and every cited path in order of appearance.
+pub fn read(answer: &str, known: &[&str]) -> (Vec<Claim>, Vec<String>) {
+    let mut pieces = markup::read(answer);
+    let cited: Vec<Vec<Citation>> = pieces.iter_mut().map(|piece| citations_of(piece, known)).collect();
+    let inherited = inherit(&pieces, &cited);
+    let mut procedures = Procedures::default();
+    let mut claims = Vec::new();
+    for ((piece, own), inherited) in pieces.into_iter().zip(&cited).zip(inherited) {
+        let procedure = procedures.of(&piece);
+        split(piece, own, &inherited, procedure, &mut claims);
+    }
+    chain(&mut claims, procedures.count);
+    (claims, cited.into_iter().flatten().map(|citation| citation.path).collect())
+}
+
+fn citations_of(piece: &mut Piece, known: &[&str]) -> Vec<Citation> {
+    static IN_CODE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?m)(?:^|\s#) *(?:[Ss]ource: *)?\(?kb/[^\s()]+\.[a-z]+\)? *$").unwrap());
+    if !piece.is_code() {
+        return citations::take(piece, known);
+    }
+    let text = piece.body.text.clone();
+    let remarks = IN_CODE.find_iter(&text).filter(|remark| remark.as_str().contains(['#', '(']));
+    let citations = remarks.flat_map(|remark| {
+        piece.body.blank(remark.range());
+        citations::take_from_text(&mut Text::plain(remark.as_str()), known)
+    });
+    citations.collect()
+}
+
+fn is_only_a_label(text: &str) -> bool {
+    static LABEL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)^(?:\W|\b(?:sources?|references?|see|also|from|and)\b)*$").unwrap());
+    LABEL.is_match(text)
+}
+
+fn leads_in(text: &str) -> bool {
+    text.trim_end().ends_with([':', '：'])
+}
+
+/// For each piece, the citations of the nearest cited pieces before and after it that it belongs with.
+fn inherit(pieces: &[Piece], cited: &[Vec<Citation>]) -> Vec<Vec<String>> {
+    let paths = |index: usize| cited[index].iter().map(|citation| citation.path.clone());
+    let is_label = |piece: &Piece| !piece.is_code() && piece.body.code.is_empty() && is_only_a_label(&piece.body.text);
+    let is_paragraph = |piece: &Piece| piece.kind == Kind::Prose && piece.item.is_none() && !piece.quoted;
+    let mut inherited = vec![Vec::new(); pieces.len()];
+
+    let mut from_before: Vec<String> = Vec::new();
+    for (index, piece) in pieces.iter().enumerate() {
+        let before = &pieces[index.saturating_sub(1)];
+        let follows_on = before.is_code() || leads_in(&before.body.text) || before.kind == Kind::Heading;
+        if (is_paragraph(piece) && !follows_on)
+            || (piece.kind == Kind::Heading && piece.span.start == piece.outer.start)
+        {
+            from_before.clear();
+        }
+        inherited[index].clone_from(&from_before);
+        if !cited[index].is_empty() {
+            from_before = paths(index).collect();
+        }
+    }
+
+    // A line of sources covers all that stands between it and the citation before.
+    let (mut from_after, mut covers_all): (Vec<String>, bool) = (Vec::new(), false);
+    for (index, piece) in pieces.iter().enumerate().rev() {
+        let stands_apart = |next: &Piece| next.kind == Kind::Heading || (is_paragraph(piece) && is_paragraph(next));
+        if !covers_all && !leads_in(&piece.body.text) && pieces.get(index + 1).is_some_and(stands_apart) {
+            from_after.clear();
+        }
+        inherited[index].extend(from_after.iter().cloned());
+        if !cited[index].is_empty() {
+            from_after.retain(|_| covers_all && is_label(piece));
+            from_after.extend(paths(index));
+            covers_all = is_label(piece);
+        }
+    }
+    inherited
+}
+
+fn split(piece: Piece, cited: &[Citation], inherited: &[String], procedure: Option<usize>, claims: &mut Vec<Claim>) {
+    let is_code = piece.is_code();
+    let mut parts = if is_code { Vec::new() } else { piece.body.sentences() };
+    if parts.is_empty() {
+        parts.push((0, piece.body));
+    }
+    let part_at = |at: usize| parts.partition_point(|(start, _)| *start <= at).saturating_sub(1);
+    let mut links: Vec<Vec<Link>> = parts.iter().map(|_| Vec::new()).collect();
+    for link in piece.links {
+        links[part_at(link.at)].push(link);
+    }
+    let owners: Vec<usize> = cited.iter().map(|citation| part_at(citation.at)).collect();
+    for (index, ((_, body), links)) in parts.into_iter().zip(links).enumerate() {
+        if !is_code && links.is_empty() && body.code.is_empty() && is_only_a_label(&body.text) {
+            continue;
+        }
+        let next = owners.iter().find(|&&owner| owner >= index);
+        let previous = owners.iter().rfind(|&&owner| owner <= index);
+        let nearest = cited.iter().zip(&owners).filter(|(_, owner)| [next, previous].contains(&Some(owner)));
+        let mut paths: Vec<String> = nearest.map(|(citation, _)| citation.path.clone()).collect();
+        if paths.is_empty() || (next.is_none() && leads_in(&body.text)) {
+            paths.extend_from_slice(inherited);
+        }
+        let role = match piece.kind {
+            Kind::Code { .. } => Role::Code,
+            Kind::Heading => Role::Heading,
+            _ if is_caveat(&body.prose()) => Role::Caveat,
+            _ if leads_in(&body.text) => Role::LeadIn,
+            _ => Role::Statement,
+        };
+        let procedure = procedure.filter(|_| index == 0 || !body.code.is_empty());
+        claims.push(Claim {
+            role,
+            body,
+            links,
+            paths,
+            procedure,
+            outer: piece.outer.clone(),
+            in_list: piece.item.is_some(),
+        });
+    }
+}
+
+fn is_caveat(sentence: &str) -> bool {
+    static CAVEAT: LazyLock<Regex> = LazyLock::new(|| {
+        let document = r"\b(?:runbooks?|documents?|documentation|docs?|pages?|sources?|guide|knowledge base)\b";
+        let silent = r"(?:(?:n't|not|never) (?:\w+ly )?(?:say|mention|cover|give|list|specify|explain|describe|state|name|go into)|(?:says?|gives?|lists?) no)";
+        let old = r"(?:stale|out of date|outdated|overdue|last (?:edited|reviewed|updated|confirmed)|disagree)";
+        let courtesy = r"^\W*(?:(?:I )?hope (?:this|that) helps|let me know|good luck|sure\W*$|here(?:'s| is| are) (?:what|how|the steps)[\w ]{0,30}\W*$)";
+        Regex::new(&format!(r"(?i)^[^,;]{{0,40}}{document}[^,;]{{0,40}}(?:{silent}|{old})|{courtesy}")).unwrap()
+    });
+    static GOES_ON: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i);|\b(?:but|however|though|usually|typically)\b").unwrap());
+    CAVEAT.is_match(sentence) && !GOES_ON.is_match(sentence)
+}
+
+/// Tells numbered lists apart. A list that code or a remark interrupts goes on counting, and is still one.
+#[derive(Default)]
+struct Procedures {
+    count: usize,
+    /// The number and start of the last step.
+    last: Option<(u64, usize)>,
+    open: bool,
+}
+
+impl Procedures {
+    fn of(&mut self, piece: &Piece) -> Option<usize> {
+        static STEP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s*(?:(?i:step) (\d+)\b|(\d+)[.)] )").unwrap());
+        let written = STEP.captures(&piece.body.text).filter(|_| !piece.is_code()).and_then(|step| {
+            let (_, [number]) = step.extract();
+            Some((number.parse().ok()?, piece.span.start))
+        });
+        let Some(step) = piece.item.and_then(|item| Some((item.number?, item.start))).or(written) else {
+            let belongs = self.open;
+            self.open &= piece.is_code() || leads_in(&piece.body.text);
+            return (belongs && piece.is_code()).then_some(self.count);
+        };
+        if step.0 <= 1 && self.last != Some(step) {
+            self.count += 1;
+        }
+        (self.last, self.open) = (Some(step), true);
+        Some(self.count)
+    }
+}
+
+/// Makes a procedure of sentences that are steps in all but layout: "First, …" and "Then …".
+fn chain(claims: &mut [Claim], mut count: usize) {
+    static FIRST: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^\s*(?:first|start by|begin by)\b").unwrap());
+    static NEXT: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)^\s*(?:then|next|after that|afterwards|finally|lastly)\b").unwrap());
+    for index in 0..claims.len() {
+        if claims[index].procedure.is_some() || claims[index].role == Role::Code {
+            continue;
+        }
+        count += 1;
+        if index > 0 && NEXT.is_match(&claims[index].body.text) {
+            claims[index].procedure = Some(*claims[index - 1].procedure.get_or_insert(count));
+        } else if FIRST.is_match(&claims[index].body.text) {
+            claims[index].procedure = Some(count);
+        }
+    }
+}

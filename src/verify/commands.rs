@@ -1,0 +1,182 @@
+//! Every command in an answer equals a whole command in the cited document.
+
+use super::fault::Fault;
+use super::source::{Command, Source};
+use super::statements::{self, Layout, Statement};
+use super::text::{Text, excerpt, on_one_line, whole_matches};
+use super::{Findings, literals, polarity, programs};
+
+/// `lead_in` is the sentence before the block.
+pub fn check_block(code: &str, lead_in: &str, source: &Source, findings: &mut Findings) {
+    let attempt = |layout| {
+        let (code, mut attempt) = (statements::split(code, layout), Findings::default());
+        for statement in &code.statements {
+            check(&statement.text, lead_in, source, &mut attempt);
+            if statement.prompt.contains('@') {
+                literals::check(&Text::plain(&statement.prompt), "", source, &[], &mut attempt);
+            }
+        }
+        attempt.faults.extend(code.statements.windows(2).find_map(|pair| skipped(&pair[0], &pair[1], source)));
+        for comment in code.comments.iter().filter(|comment| !source.lowered.contains(&comment.trim().to_lowercase())) {
+            let comment = Text::plain(comment);
+            check_sentence(&comment, source, &mut attempt);
+            literals::check(&comment, "", source, &[], &mut attempt);
+        }
+        attempt
+    };
+    // The model may label a block otherwise than the document does.
+    let as_commands = attempt(Layout::Commands);
+    let as_lines =
+        (!as_commands.faults.is_empty()).then(|| attempt(Layout::Lines)).filter(|lines| lines.faults.is_empty());
+    let Findings { faults, places } = as_lines.unwrap_or(as_commands);
+    findings.faults.extend(faults);
+    findings.places.extend(places);
+}
+
+/// Checks inline code, and commands that nothing marks as code.
+pub fn check_sentence(sentence: &Text, source: &Source, findings: &mut Findings) {
+    for span in &sentence.code {
+        let (before, after) = (&sentence.text[..span.start], &sentence.text[span.end..]);
+        let code = statements::inline(&sentence.text[span.clone()]);
+        let is_offered = programs::says_run(before) || (programs::is_script(&code) && programs::says_use(before));
+        if programs::adds_arguments(after) && (is_offered || programs::is_command(&code)) {
+            check(
+                &format!("{code} {}", programs::head(after).trim_end_matches(['.', ','])),
+                &sentence.text,
+                source,
+                findings,
+            );
+        } else if is_offered || programs::is_command(&code) {
+            let is_named = !programs::says_use(before)
+                && source.commands.iter().any(|command| command.text == code && !command.is_offered);
+            if !is_named {
+                check(&code, &sentence.text, source, findings);
+            }
+        } else if !code.contains(' ') {
+            literals::check_name(&code, source, findings);
+        } else if !is_phrase(&code, source) {
+            check(&code, &sentence.text, source, findings);
+        }
+    }
+    let prose = sentence.prose();
+    for span in programs::in_prose(&prose, |word| source.programs.contains(word)) {
+        // Where the command ends is a guess, so the document's own commands are tried first.
+        let rest = on_one_line(&sentence.text[span.start..]);
+        let guessed = on_one_line(&prose[span]);
+        let known = source.commands.iter().map(|command| &command.text);
+        let known = known
+            .filter(|known| known.len() >= guessed.len() && rest.strip_prefix(*known).is_some_and(programs::can_end));
+        check(known.max_by_key(|known| known.len()).unwrap_or(&guessed), &sentence.text, source, findings);
+    }
+}
+
+/// `context` is the sentence that presents the command.
+fn check(text: &str, context: &str, source: &Source, findings: &mut Findings) {
+    // A script that is named in passing and run with flags is not thereby offered without them.
+    let is_cut_short = source
+        .commands
+        .iter()
+        .any(|command| command.is_offered && command.text.strip_prefix(text).is_some_and(|rest| rest.starts_with(' ')));
+    let equal = source.commands.iter().filter(|command| command.text == text && (command.is_offered || !is_cut_short));
+    let mut holders: Vec<(usize, Option<usize>)> =
+        equal.map(|command| (command.sentence, command.run.map(|run| run.0))).collect();
+    if holders.is_empty() {
+        holders.extend(in_prose(text, is_cut_short, source).map(|sentence| (sentence, None)));
+    }
+    let warning = |&(sentence, block): &(usize, Option<usize>)| match block {
+        Some(block) => Some(&source.sentences[block.checked_sub(1)?].body)
+            .filter(|lead_in| polarity::forbids_next(&lead_in.prose())),
+        None => Some(&source.sentences[sentence].body)
+            .filter(|body| body.text.find(text).is_some_and(|at| polarity::forbids_next(&body.text[..at]))),
+    };
+    let warnings: Option<Vec<&Text>> = holders.iter().map(warning).collect();
+    match warnings.as_deref() {
+        Some([]) => findings.faults.push(Fault::Command {
+            command: text.to_owned(),
+            path: source.path(),
+            nearest: nearest(text, source),
+        }),
+        Some([warning, ..]) if !polarity::is_negative(&context.replace(text, "")) => {
+            findings.faults.push(Fault::Reversed {
+                claim: excerpt(text),
+                path: source.path(),
+                source: excerpt(&warning.text),
+            });
+        }
+        _ => findings.places.extend(holders.iter().map(|holder| (holder.0, 2.0 / holders.len() as f32))),
+    }
+}
+
+/// The sentences in which the document gives this command with no markup.
+fn in_prose<'a>(text: &'a str, is_cut_short: bool, source: &'a Source) -> impl Iterator<Item = usize> + 'a {
+    let sentences = source.sentences.iter().enumerate().filter(|(_, sentence)| !sentence.is_comment);
+    let holders = sentences.filter(move |(_, sentence)| {
+        let prose = sentence.body.prose();
+        whole_matches(&prose.replace('\n', " "), text).any(|span| {
+            let (before, after) = (&prose[..span.start], &prose[span.end..]);
+            let is_marked = programs::says_run(before) || (!is_cut_short && text.contains(' '));
+            let starts = programs::can_start(before)
+                || (programs::is_command(text) && programs::in_prose(&prose, |_| false).contains(&span));
+            is_marked && starts && programs::can_end(after)
+        })
+    });
+    holders.map(|(index, _)| index)
+}
+
+/// Whether several words of code that look like no command stand in the document as a message, a label or an argument.
+fn is_phrase(code: &str, source: &Source) -> bool {
+    let is_argument =
+        programs::is_flag(code) || code.contains(['=', ':']) || code.starts_with(|c: char| !c.is_ascii_lowercase());
+    let in_code = source.commands.iter().any(|command| {
+        whole_matches(&command.text, code).any(|span| {
+            let is_quoted = command.text[..span.start].ends_with(['"', '\'']);
+            let is_inside = span.start > 0 && (is_argument || is_quoted || !programs::is_command(&command.text));
+            span.len() == command.text.len()
+                || command.is_output
+                || is_inside
+                || (is_argument && !programs::is_command(&command.text))
+        })
+    });
+    let lowered = code.to_lowercase();
+    let mut prose = source
+        .sentences
+        .iter()
+        .filter(|sentence| !sentence.is_comment)
+        .map(|sentence| on_one_line(&sentence.body.prose()).to_lowercase());
+    let is_run = source.programs.contains(programs::head(code));
+    in_code
+        || (!is_run
+            && prose
+                .any(|prose| whole_matches(&prose, &lowered).any(|span| !programs::adds_arguments(&prose[span.end..]))))
+}
+
+/// The fault, if two commands that follow each other in the answer stand in one run of the document, but never so.
+fn skipped(first: &Statement, second: &Statement, source: &Source) -> Option<Fault> {
+    let runs = source.commands.chunk_by(|a, b| a.run.is_some() && a.run == b.run);
+    let mut fault = None;
+    for run in runs {
+        let (Some(from), Some(to)) = (position(run, first), position(run, second)) else { continue };
+        let steps: Vec<&Command> = run.iter().filter(|command| !command.is_output).collect();
+        let follows = steps.windows(2).any(|pair| pair[0].text == first.text && pair[1].text == second.text);
+        if follows || run[from].is_output || run[to].is_output {
+            return None;
+        }
+        fault = Some(Fault::Sequence { first: first.text.clone(), second: second.text.clone(), path: source.path() });
+    }
+    fault.filter(|_| first.run == second.run)
+}
+
+fn position(run: &[Command], statement: &Statement) -> Option<usize> {
+    run.iter().position(|command| command.text == statement.text)
+}
+
+fn nearest(text: &str, source: &Source) -> Option<String> {
+    let offered = source
+        .commands
+        .iter()
+        .filter(|command| !command.is_output && command.text != text && command.text.len() < 1000);
+    let likeness = |other: &str| strsim::sorensen_dice(text, other) + f64::from(other.starts_with(text)) / 2.0;
+    let (likeness, command) =
+        offered.map(|command| (likeness(&command.text), command)).max_by(|a, b| a.0.total_cmp(&b.0))?;
+    (likeness > 0.5).then(|| command.text.clone())
+}

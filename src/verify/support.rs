@@ -1,0 +1,88 @@
+//! Whether the cited document says what a claim says: by shared words first, and by the local models where those are few.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use super::source::{Match, Source};
+use crate::index::{terms, without_noise};
+use crate::model::Models;
+
+/// Words of any answer, which tell nothing of its subject.
+const FILLER: &str = "according also already all again answer below both command docs document documentation each either every \
+    example finally first following get give go here instead like make may mean must need next note now once one only other out per \
+    recommend run runbook same say see short simply source step still sure take tell there thing through try two up use using via want way \
+    yes";
+/// Acts that do harm when made up, each with the words that may stand for it.
+const DRASTIC: [&str; 8] = [
+    "delete remove drop purge wipe erase destroy truncate flush prune | rm del clear clean cleanup deletion removal discard uninstall rid teardown",
+    "restart reboot bounce recycle | rollout reload cycle start",
+    "kill terminate | pkill stop cancel abort end delete termination oom oomkilled sigkill",
+    "disable deactivate bypass | off stop false pause skip block suspend silence override",
+    "failover promote | switchover switch fail promotion",
+    "rollback revert | roll undo previous restore",
+    "reinstall reformat rebuild | install format build recreate",
+    "revoke rotate | rotation remove replace renew regenerate new",
+];
+/// With this share of its terms at one place, a claim needs no model.
+const PLAIN_SHARE: f32 = 0.6;
+/// With no models, a claim with less than this share is taken for made up.
+const LEAST_SHARE: f32 = 0.25;
+/// What the share of terms and the likeness of vectors must add up to.
+const SHARE_AND_LIKENESS: f32 = 0.62;
+const PLACES_READ: usize = 3;
+
+/// Distinct and in order, without filler or numbers.
+pub fn content_terms(text: &str) -> Vec<String> {
+    static FILLER_TERMS: LazyLock<HashSet<String>> = LazyLock::new(|| terms::list(FILLER).into_iter().collect());
+    let mut seen = HashSet::new();
+    let mut terms = terms::list(text);
+    terms
+        .retain(|term| !FILLER_TERMS.contains(term) && term.contains(char::is_alphabetic) && seen.insert(term.clone()));
+    terms
+}
+
+/// Whether the claim names a drastic act of which the document has no word.
+pub fn invents_an_act(terms: &[String], source: &Source) -> bool {
+    DRASTIC.iter().any(|words| {
+        let acts = terms::list(words.split('|').next().unwrap_or_default());
+        acts.iter().any(|act| terms.contains(act)) && !terms::list(words).iter().any(|word| source.has(word))
+    })
+}
+
+pub struct Support<'a> {
+    pub source: &'a Source,
+    pub question: &'a str,
+    pub models: Option<&'a Models>,
+}
+
+impl Support<'_> {
+    /// `terms` and `matches` are those of the claim.
+    pub fn holds(&self, claim: &str, terms: &[String], matches: &[Match]) -> bool {
+        let places: Vec<usize> = matches.iter().take(PLACES_READ).map(|found| found.sentence).collect();
+        let share = self.share(terms, &places);
+        if terms.len() < 3 || share >= PLAIN_SHARE {
+            return true;
+        }
+        let Some(models) = self.models else { return share >= LEAST_SHARE };
+        let claim = without_noise(claim);
+        let vector = models.embed(&claim);
+        let texts =
+            places.iter().flat_map(|&place| [0, 1].map(|reach| without_noise(&self.source.around(place, reach))));
+        texts.into_iter().any(|text| {
+            let likeness: f32 = vector.iter().zip(models.embed(&text)).map(|(a, b)| a * b).sum();
+            share + likeness >= SHARE_AND_LIKENESS
+        })
+    }
+
+    /// The largest share of the terms at one place. Those elsewhere in the document or in the question count in part.
+    fn share(&self, terms: &[String], places: &[usize]) -> f32 {
+        let asked = terms::list(self.question);
+        let credit = |term: &String, place: usize| match self.source.is_near(term, place, 3) {
+            true => 1.0,
+            false if asked.contains(term) => 0.5,
+            false => 0.25 * f32::from(self.source.has(term)),
+        };
+        let at = |&place: &usize| terms.iter().map(|term| credit(term, place)).sum::<f32>() / terms.len() as f32;
+        places.iter().map(at).fold(0.0, f32::max)
+    }
+}
