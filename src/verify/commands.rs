@@ -100,7 +100,7 @@ fn check(text: &str, context: &str, source: &Source, findings: &mut Findings) {
             findings.faults.push(Fault::Reversed {
                 claim: excerpt(text),
                 path: source.path(),
-                source: excerpt(&warning.text),
+                stated: excerpt(&warning.text),
             });
         }
         _ => findings.places.extend(holders.iter().map(|holder| (holder.0, 2.0 / holders.len() as f32))),

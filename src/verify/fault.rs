@@ -1,4 +1,4 @@
-//! What can be wrong with an answer, worded for both the model that mends it and the person who is told why.
+//! What can be wrong with an answer, worded for the model that mends it and for the person who is told why.
 
 use serde::Serialize;
 
@@ -23,10 +23,27 @@ pub enum Fault {
     Link { target: String, path: String },
     #[error("\"{claim}\" is not supported by {path}.")]
     Unsupported { claim: String, path: String },
-    #[error("\"{claim}\" reverses what {path} says: \"{source}\"")]
-    Reversed { claim: String, path: String, source: String },
+    #[error("\"{claim}\" reverses what {path} says: \"{stated}\"")]
+    Reversed { claim: String, path: String, stated: String },
     #[error("One procedure joins steps from {first} and {second}; each runbook's steps belong in a list of their own.")]
     Stitched { first: String, second: String },
+}
+
+impl Fault {
+    /// The fault without any of the model's words, for the notice that stands in for a withheld answer.
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Uncited { .. } => "A claim has no citation.".to_owned(),
+            Self::UnknownDocument { .. } => "The answer cites a file that was not read for it.".to_owned(),
+            Self::Command { path, .. } => format!("A command does not stand, whole and as written, in {path}."),
+            Self::Sequence { path, .. } => format!("A line of the commands in {path} was left out or moved."),
+            Self::Literal { path, .. } => format!("A name, path or number does not stand in {path}."),
+            Self::Link { path, .. } => format!("A link does not stand in {path}."),
+            Self::Unsupported { path, .. } => format!("A claim is not supported by {path}."),
+            Self::Reversed { path, .. } => format!("A claim reverses what {path} says."),
+            Self::NothingCited | Self::TooLong { .. } | Self::Stitched { .. } => self.to_string(),
+        }
+    }
 }
 
 fn written(nearest: &Option<String>) -> String {

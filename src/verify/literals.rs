@@ -31,7 +31,7 @@ pub fn check_name(name: &str, source: &Source, findings: &mut Findings) {
         .chain(&source.links)
         .chain([&source.document.title]);
     let stands = name.is_empty() || texts.any(|text| whole_matches(text, name).next().is_some());
-    if !stands && !(is_word && stands_in(&source.lowered, name)) {
+    if !(stands || (is_word && stands_in(&source.lowered, name))) {
         findings.faults.push(Fault::Literal { literal: name.to_owned(), path: source.path() });
     }
 }

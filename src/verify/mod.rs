@@ -161,7 +161,7 @@ fn judge(claim: &Claim, lead_in: &str, support: &Support) -> Findings {
     }
     if let Some(sentence) = polarity::reversed(&claim.body, source, &matches).filter(|_| claim.role != Role::Heading) {
         let stated = excerpt(&source.sentences[sentence].body.text);
-        findings.faults.push(Fault::Reversed { claim: excerpt(text), path: source.path(), source: stated });
+        findings.faults.push(Fault::Reversed { claim: excerpt(text), path: source.path(), stated });
     } else if (support::invents_an_act(&terms, source) && !polarity::is_negative(text))
         || (claim.role == Role::Statement && !support.holds(text, &terms, &matches))
     {

@@ -7,6 +7,8 @@ use super::text::on_one_line;
 pub const MARK: &str = "NOT_IN_KB";
 
 /// What is missing, if the text is a refusal. The mark may follow a preamble or be in bold; a quoted one is no refusal.
+///
+/// The reason is one line of the model's words, and has passed no check.
 pub fn refusal(answer: &str) -> Option<String> {
     let pieces = markup::read(answer);
     let cites = pieces.iter().any(|piece| !citations::take_from_text(&mut piece.body.clone(), &[]).is_empty());
