@@ -8,16 +8,18 @@ use std::sync::Arc;
 use anyhow::Result;
 use lru::LruCache;
 use parking_lot::Mutex;
+use pulldown_cmark::{Event, TagEnd};
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 
-use crate::answer::{self, Answer, AskError};
+use crate::answer::{self, Answer, AskError, REFUSAL};
 use crate::config::EngineKind;
 use crate::engine::{Engine, Reporter};
 use crate::feedback::{self, Record};
 use crate::index::Library;
 use crate::root::Root;
 use crate::scan::credentials;
+use crate::{corpus, gaps};
 
 /// Even with every byte percent-encoded, such a question fits in a `/?q=` address.
 pub const MAX_QUESTION_BYTES: usize = 20_000;
@@ -32,6 +34,7 @@ pub struct Service {
     pub library: Arc<Library>,
     pub engine: Engine,
     pub feedback: feedback::Log,
+    gap_finder: gaps::Finder,
     open_questions: Semaphore,
     recent: Mutex<LruCache<String, Arc<Asked>>>,
 }
@@ -62,6 +65,21 @@ pub struct Asked {
     pub answer: Answer,
     /// Of the documents as they were when it was asked.
     pub fingerprint: u64,
+    /// A model engine ran, even if it fell back to a quote. Such an answer has a trace, and can be followed up.
+    pub traced: bool,
+}
+
+impl Asked {
+    /// What a refusal says after `NOT_IN_KB:`, as plain text.
+    pub fn what_is_missing(&self) -> String {
+        let words = corpus::events(&self.answer.answer).map(|(event, _)| match event {
+            Event::Text(text) | Event::Code(text) | Event::InlineHtml(text) | Event::Html(text) => text,
+            Event::SoftBreak | Event::HardBreak | Event::End(TagEnd::Paragraph | TagEnd::Item) => " ".into(),
+            _ => "".into(),
+        });
+        let text = words.fold(String::new(), |text, words| text + &words);
+        text.trim_start_matches(REFUSAL).trim_start_matches(':').trim().to_owned()
+    }
 }
 
 #[derive(Debug, Deserialize)]
@@ -94,6 +112,7 @@ impl Service {
         Ok(Arc::new(Self {
             engine: Engine::new(library.clone(), engine)?,
             feedback: feedback::Log::new(root.clone()),
+            gap_finder: gaps::Finder::default(),
             open_questions: Semaphore::new(MAX_OPEN_QUESTIONS),
             recent: Mutex::new(LruCache::new(REMEMBERED_ANSWERS)),
             root,
@@ -119,7 +138,8 @@ impl Service {
                 answer.notices.push(format!("This question was not recorded as a gap: {error:#}."));
             }
         }
-        let asked = Arc::new(Asked { question: text, answer, fingerprint });
+        let traced = !question.local && self.engine.kind() != EngineKind::Local;
+        let asked = Arc::new(Asked { question: text, answer, fingerprint, traced });
         self.recent.lock().put(asked.answer.id.clone(), asked.clone());
         Ok(asked)
     }
@@ -139,6 +159,11 @@ impl Service {
         let refused = known.refused || feedback::is_refusal(&answer);
         let record = Record { question, answer, helpful: vote.helpful, note, at, refused, voted: true, ..known };
         Ok(self.feedback.append(record).await?)
+    }
+
+    /// Blocks, for seconds if the models have many new questions to read.
+    pub fn gaps(&self) -> Result<gaps::Report> {
+        self.gap_finder.report(&self.library, &self.feedback.read()?)
     }
 
     /// One of the latest answers that this process gave.

@@ -1,16 +1,68 @@
-//! `kb search`.
+//! `kb search`: the sections that match, best first. It quotes no answer and records nothing.
 
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use serde::Serialize;
 
-use super::Global;
+use super::ask::{describe, question_from};
+use super::serve::indexing;
+use super::{Global, print, print_json};
+use crate::answer::{REFUSAL, Source};
+use crate::index::Library;
+use crate::retrieve;
 
+/// List the sections that match some words; exit 1 if none covers them
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// What to look for; `-` or nothing reads it from a pipe
+    #[arg(allow_hyphen_values = true)]
+    words: Option<String>,
+    /// More words, so that they need no quotes
+    #[arg(hide = true)]
+    rest: Vec<String>,
+    /// The most sections to list
+    #[arg(long, short = 'n', value_name = "N", default_value = "8")]
+    limit: NonZeroUsize,
+    /// Print `hits`, or the `related` sections where nothing covers the words, as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, global: &Global) -> Result<ExitCode> {
-    super::print_json(&global.root()?.dir)?;
-    super::print("")?;
-    bail!("not built yet")
+/// Sections that only come near are kept apart from hits, so that no script takes them for one.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Results {
+    not_in_kb: bool,
+    keywords_only: bool,
+    hits: Vec<Source>,
+    related: Vec<Source>,
+}
+
+pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
+    let words = question_from(args.words, args.rest)?;
+    let library = Library::open(global.root()?)?;
+    indexing::settle(&library)?;
+    let found = retrieve::retrieve(&library, &words)?;
+    let mut seen = HashSet::new();
+    let sections = found.hits.iter().filter(|hit| seen.insert((&hit.document.path, hit.section)));
+    let sections = sections.take(args.limit.get()).map(|hit| Source::of(&library, hit)).collect();
+    let (hits, related) = if found.covered { (sections, Vec::new()) } else { (Vec::new(), sections) };
+    let results = Results { not_in_kb: !found.covered, keywords_only: found.keywords_only, hits, related };
+    if args.json { print_json(&results) } else { show(&results) }?;
+    Ok(ExitCode::from(u8::from(results.not_in_kb)))
+}
+
+fn show(results: &Results) -> Result<()> {
+    if results.not_in_kb {
+        let how = if results.keywords_only { " (searched by keywords only)" } else { "" };
+        print(format_args!("{REFUSAL}: no runbook covers these words{how}."))?;
+    }
+    if !results.related.is_empty() {
+        print("\nNearest sections (not an answer):")?;
+    }
+    results.related.iter().try_for_each(|source| print(describe(source)))?;
+    results.hits.iter().try_for_each(|hit| print(format_args!("{}\n    {}\n", describe(hit), hit.snippet)))
 }

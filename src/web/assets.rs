@@ -11,7 +11,19 @@ macro_rules! assets {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../static/", $name)))),*] };
 }
 
-const ASSETS: &[(&str, &str)] = &assets!["base.css", "icon.svg"];
+const ASSETS: &[(&str, &str)] = &assets![
+    "ask.css",
+    "ask.js",
+    "base.css",
+    "browse.css",
+    "command.js",
+    "copy.js",
+    "http.js",
+    "icon.svg",
+    "prose.css",
+    "reader.js",
+    "vote.js"
+];
 
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     ASSETS.iter().fold(Router::new(), |router, &(name, body)| {

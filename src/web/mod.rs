@@ -1,13 +1,19 @@
 //! The service over HTTP: pages for people and JSON for scripts.
 
 mod api;
+mod ask;
 mod assets;
+mod documents;
 pub mod error;
 pub mod extract;
+mod gaps;
 mod guard;
+mod listing;
+pub mod markdown;
 mod mcp;
 pub mod sources;
 mod trace;
+mod turn;
 
 use std::sync::Arc;
 
@@ -27,6 +33,9 @@ const MAX_BODY_BYTES: usize = 1 << 20;
 pub fn router(service: Arc<Service>) -> Router {
     Router::new()
         .merge(api::routes())
+        .merge(ask::routes())
+        .merge(documents::routes())
+        .merge(gaps::routes())
         .merge(assets::routes())
         .merge(sources::routes())
         .merge(trace::routes())

@@ -12,6 +12,7 @@ use crate::index::{Library, ModelState, Status};
 const LINE_EVERY: Duration = Duration::from_secs(10);
 /// Quick work needs no spinner.
 const QUIET_FOR: Duration = Duration::from_millis(300);
+const PATIENCE: Duration = Duration::from_secs(30);
 const SKIPPED_SHOWN: usize = 20;
 
 /// Reports the start of a server: what was indexed and skipped, and then whether the models came.
@@ -36,8 +37,23 @@ pub fn narrate(library: &Library) -> Result<()> {
     }
 }
 
+/// Waits as a one-off command should: for every file and for the models, but only so long for the vectors.
+pub fn settle(library: &Library) -> Result<()> {
+    let status = wait(library, |status| status.searchable && status.models != ModelState::Loading)?;
+    advice(library, &status).iter().for_each(|advice| eprintln!("{advice}"));
+    if !status.skipped.is_empty() {
+        eprintln!("Some files were skipped ({}); `kb serve` names them, and says why.", status.skipped.len());
+    }
+    let started = Instant::now();
+    let status = wait(library, |status| status.ready || started.elapsed() > PATIENCE)?;
+    if !status.ready {
+        eprintln!("{}; the next run goes on from there, and `kb serve` finishes them.", activity(&status));
+    }
+    Ok(())
+}
+
 /// What to do about having no documents of one's own.
-pub fn advice(library: &Library, status: &Status) -> Option<String> {
+fn advice(library: &Library, status: &Status) -> Option<String> {
     let folder = library.root().docs.display();
     if status.documents == 0 {
         Some(format!("No documents found in {folder}. Put Markdown files there, or name your folder with --docs PATH."))

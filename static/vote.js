@@ -1,0 +1,38 @@
+// Sends a vote without leaving the answer.
+
+import { post } from "./http.js";
+
+/**
+ * @param {HTMLFormElement} form
+ * @param {HTMLButtonElement} button
+ */
+export async function vote(form, button) {
+  const outcome = /** @type {HTMLElement} */ (form.querySelector(".outcome"));
+  const fields = Object.fromEntries(new FormData(form));
+  const helpful = button.value === "true";
+  try {
+    const body = JSON.stringify({ ...fields, helpful });
+    await post("/feedback", { body, headers: { "content-type": "application/json" } });
+    for (const thumb of form.querySelectorAll("[aria-pressed]")) thumb.ariaPressed = String(thumb === button);
+    outcome.classList.remove("bad");
+    if (helpful) outcome.textContent = "Thanks, that’s saved.";
+    else if (fields.note) outcome.textContent = "Thanks. Your note is saved, on the list of gaps.";
+    else outcome.textContent = "Thanks, it’s on the list of gaps. To say why, type a note and press Enter.";
+  } catch (error) {
+    outcome.classList.add("bad");
+    outcome.textContent = `Not saved. ${/** @type {Error} */ (error).message}`;
+  }
+}
+
+/**
+ * Enter in the note sends it with the thumb already chosen, and not with the form's first button.
+ * @param {KeyboardEvent} event
+ */
+export function keepThumb(event) {
+  if (event.key !== "Enter" || event.isComposing || !(event.target instanceof HTMLInputElement)) return;
+  const chosen = event.target.form?.querySelector("[aria-pressed=true]");
+  if (chosen instanceof HTMLButtonElement) {
+    event.preventDefault();
+    chosen.click();
+  }
+}
