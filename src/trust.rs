@@ -32,7 +32,7 @@ pub const INSTRUCTIONS: [&str; 13] = [
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
 /// The name of the `[guard]` table as an item.
-const POLICY: &str = "config.toml: guard";
+pub const POLICY: &str = "config.toml: guard";
 
 /// A setting or file that needs approval.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,0 +1,113 @@
+//! What a tool call would do, in terms that the guard can judge whichever tool it is.
+
+use std::path::{Path, PathBuf};
+
+use super::paths;
+
+/// Stands for a part of a word that only running the command would tell.
+pub const UNKNOWN: char = '…';
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+    /// Changes the path and whatever lies below it.
+    WriteTree,
+    /// Deletes or moves the path, and so whatever lies below it.
+    Remove,
+}
+
+#[derive(Debug)]
+pub struct Touch {
+    pub access: Access,
+    /// Absolute, as spelled.
+    pub path: PathBuf,
+    /// Globs for the names below `path` that are touched; empty for all of them.
+    pub names: Vec<String>,
+}
+
+/// An argument, or a path given to a tool.
+#[derive(Debug, Clone, Default)]
+pub struct Word {
+    pub text: String,
+    /// Whether its wildcards are to be expanded.
+    pub is_pattern: bool,
+    /// Set where it stands for files that a search found below this path: the globs that their names match, if known.
+    pub found_below: Option<Vec<String>>,
+}
+
+impl Word {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
+    pub fn unknown() -> Self {
+        Self::new(UNKNOWN)
+    }
+
+    pub fn with_text(&self, text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..self.clone() }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Effects {
+    pub touches: Vec<Touch>,
+    /// Text that may end up in a file.
+    pub stored: Vec<String>,
+    /// Each command that would run: the program's bare name, then its arguments.
+    pub commands: Vec<Vec<String>>,
+    /// Why the call cannot be allowed whatever the policy is, and what to do instead.
+    pub refusal: Option<String>,
+    /// What only the user can decide.
+    pub question: Option<String>,
+}
+
+impl Effects {
+    pub fn touch(&mut self, root: &Path, cwd: &Path, access: Access, word: &Word) {
+        let is_tree = access == Access::Write && word.found_below.is_some();
+        let access = if is_tree { Access::WriteTree } else { access };
+        let names = word.found_below.clone().unwrap_or_default();
+        let mut add = |access, path| self.touches.push(Touch { access, path, names: names.clone() });
+        for text in spellings(&word.text) {
+            if is_unplaced(&text) {
+                // It may lie anywhere, so each of its endings is tried in the root.
+                let access = if access == Access::Read { access } else { Access::Write };
+                text.match_indices('/').for_each(|(slash, _)| add(access, root.join(&text[slash + 1..])));
+                continue;
+            }
+            if word.is_pattern {
+                paths::expand(cwd, &text).into_iter().for_each(|path| add(access, path));
+            }
+            add(access, cwd.join(text));
+        }
+    }
+
+    pub fn changes(&self) -> impl Iterator<Item = &Touch> {
+        self.touches.iter().filter(|touch| touch.access != Access::Read)
+    }
+
+    pub fn refuse(&mut self, reason: impl Into<String>) {
+        self.refusal.get_or_insert_with(|| reason.into());
+    }
+}
+
+/// A backslash separates folders on Windows, and vanishes in a POSIX shell.
+fn spellings(text: &str) -> Vec<String> {
+    const LONGEST_PATH: usize = 4096;
+    if text.is_empty() || text.len() > LONGEST_PATH {
+        return Vec::new();
+    }
+    let text = match (text.strip_prefix('~'), dirs::home_dir()) {
+        (Some(rest), Some(home)) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
+            format!("{}{rest}", home.display())
+        }
+        _ => text.to_string(),
+    };
+    if text.contains('\\') { vec![text.replace('\\', "/"), text.replace('\\', "")] } else { vec![text] }
+}
+
+/// It starts with a variable of unknown value, or with a drive letter where there are no drives.
+fn is_unplaced(text: &str) -> bool {
+    text.starts_with(UNKNOWN) || text.get(1..3) == Some(":/") && !Path::new(text).is_absolute()
+}

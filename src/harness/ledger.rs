@@ -1,0 +1,105 @@
+//! The one ledger of decisions and hand-overs, and the append-only files behind it and the sessions.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::guard::places::Place;
+use super::paths;
+use crate::files;
+use crate::root::Root;
+use crate::scan::{credentials, injection};
+
+const MAX_CHARACTERS: usize = 2000;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Note {
+    pub at: Timestamp,
+    pub text: String,
+    /// The files, folders or globs that a decision is about, relative to the root. A hand-over has none.
+    #[serde(default)]
+    pub paths: Vec<String>,
+    /// The Claude Code session that left it, if one did.
+    pub session: Option<String>,
+}
+
+impl Note {
+    /// Whether it names `path`, in `paths` or in its text.
+    pub fn is_about(&self, root: &Root, path: &Path) -> bool {
+        let words = self.text.split(|c: char| c.is_whitespace() || "`\"'(),;:".contains(c));
+        let is_path = |word: &&str| word.contains(['/', '.']) && word.starts_with(|c: char| c.is_alphanumeric());
+        let mentioned = words.map(|word| word.trim_end_matches('.')).filter(is_path);
+        let path = paths::folded(path);
+        self.paths.iter().map(String::as_str).chain(mentioned).any(|name| Place::new(&root.dir, name, "").holds(&path))
+    }
+
+    /// A note may have been left by a session that was misled.
+    pub fn for_model(&self) -> String {
+        match injection::find(&self.text).first() {
+            Some(finding) => {
+                format!("a note is withheld, since it holds {}; the user can read it with `kb note`", finding.kind)
+            }
+            None => self.to_string(),
+        }
+    }
+}
+
+impl std::fmt::Display for Note {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let about = if self.paths.is_empty() { String::new() } else { format!(" [{}]", self.paths.join(", ")) };
+        write!(f, "{}{about} {}", self.at.strftime("%Y-%m-%d %H:%M UTC"), self.text.replace('\n', "\n    "))
+    }
+}
+
+fn file(root: &Root) -> PathBuf {
+    root.state_dir().join("notes.jsonl")
+}
+
+pub fn add(root: &Root, text: &str, about: &[String], session: Option<String>) -> Result<Note> {
+    let text = text.trim();
+    ensure!(!text.is_empty(), "the note is empty; say what was decided, or what is left to do");
+    ensure!(
+        text.chars().count() <= MAX_CHARACTERS,
+        "a note has at most {MAX_CHARACTERS} characters; shorten it, or name a file"
+    );
+    let relative = |path: &String| paths::shown(&root.dir, &paths::normalize(&root.dir.join(path.replace('\\', "/"))));
+    let note = Note {
+        at: Timestamp::now(),
+        text: credentials::mask(text).into(),
+        paths: about.iter().map(relative).collect(),
+        session,
+    };
+    append(root, &file(root), &note)?;
+    Ok(note)
+}
+
+/// Oldest first.
+pub fn notes(root: &Root) -> Result<Vec<Note>> {
+    read(&file(root))
+}
+
+pub(super) fn append(root: &Root, path: &Path, entry: &impl Serialize) -> Result<()> {
+    root.prepare()?;
+    // One write keeps writers apart, and the newline in front ends any line that a kill left torn.
+    let line = format!("\n{}", serde_json::to_string(entry)?);
+    let write = || {
+        std::fs::create_dir_all(path.parent().unwrap_or(&root.dir))?;
+        std::fs::File::options().create(true).append(true).open(path)?.write_all(line.as_bytes())
+    };
+    ensure!(
+        paths::resolve(path).starts_with(&root.dir),
+        "{} leads out of this folder; remove the link",
+        path.display()
+    );
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Skips the lines that it cannot read.
+pub(super) fn read<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
+    let text = files::read_text_if_present(path)?.unwrap_or_default();
+    Ok(text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+}
