@@ -1,1 +1,59 @@
-//! Not built yet.
+//! `kb init`, `kb trust`, the hooks and `kb audit`, through the real binary.
+
+mod audit;
+mod claude;
+mod guard;
+mod hooks;
+mod init;
+mod trust;
+
+use std::io::{Seek, Write};
+
+use serde_json::{Value, json};
+
+use crate::support::{Folder, Ran};
+
+const DEPLOY: &str = "# Deploy\n\n## Roll back\n\nRun `shipit undo`.\n";
+
+/// Made at run time, so that no scanner takes the tests for a leak.
+fn token() -> String {
+    format!("ghp_{}", "q7Lm2Z".repeat(6))
+}
+
+fn harness() -> Folder {
+    let folder = Folder::with(&[("kb/manual/deploy.md", DEPLOY), ("kb/legacy/old.md", "# Old\n")]);
+    succeed(&folder, &["init"]);
+    folder
+}
+
+fn succeed(folder: &Folder, args: &[&str]) -> Ran {
+    let ran = folder.run(args);
+    assert_eq!(ran.code, 0, "kb {args:?}: {ran:?}");
+    ran
+}
+
+fn stdin(input: impl ToString) -> std::fs::File {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(input.to_string().as_bytes()).unwrap();
+    file.rewind().unwrap();
+    file
+}
+
+fn hook(folder: &Folder, event: &str, input: impl ToString) -> Ran {
+    Ran::of(folder.command(&["hook", event]).stdin(stdin(input)))
+}
+
+fn call(folder: &Folder, tool: &str, input: Value) -> Value {
+    json!({ "session_id": "one", "cwd": folder.dir, "tool_name": tool, "tool_input": input })
+}
+
+fn edit(folder: &Folder, path: &str, change: impl FnOnce(String) -> String) {
+    folder.write(path, change(folder.read(path)));
+}
+
+#[track_caller]
+fn assert_holds(text: &str, expected: &[&str]) {
+    for words in expected {
+        assert!(text.contains(words), "no {words:?} in:\n{text}");
+    }
+}
