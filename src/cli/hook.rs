@@ -29,6 +29,8 @@ enum Event {
     PreToolUse,
     /// Warn of prompt injection; check and tidy markdown
     PostToolUse,
+    /// Give the advice for calls that a deny rule refused
+    PostToolBatch,
     /// Check the harness against `kb trust`, and show new notes
     SessionStart,
     /// Sum up changes and blocked calls
@@ -49,6 +51,7 @@ pub fn run(Args { event }: Args, global: &Global) -> Result<ExitCode> {
     let outcome = match event {
         Event::PreToolUse => handle(hooks::pre_tool_use)?,
         Event::PostToolUse => handle(hooks::post_tool_use)?,
+        Event::PostToolBatch => handle(hooks::post_tool_batch).unwrap_or_else(told),
         Event::SessionStart => handle(hooks::session_start).unwrap_or_else(told),
         Event::Stop => handle(hooks::stop).unwrap_or_else(told),
         Event::PreCommit => return check_commit(global),

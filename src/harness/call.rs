@@ -16,7 +16,7 @@ const WRITING_VERBS: &str = "write edit create update append insert replace patc
 const PATH_KEYS: &str = "path paths file files filename filepath dir directory folder source src from destination dest \
     dst target to output uri url";
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
 pub struct Call {
     pub session_id: Option<String>,
@@ -26,6 +26,8 @@ pub struct Call {
     pub tool_name: String,
     pub tool_input: Value,
     pub tool_response: Value,
+    /// After a batch: all of its calls, also those that never ran.
+    pub tool_calls: Vec<Call>,
 }
 
 impl Call {

@@ -1,4 +1,4 @@
-//! What happens at each of Claude Code's four events. None of it loads a model or the index.
+//! What happens at each of Claude Code's events. None of it loads a model or the index.
 
 use std::collections::BTreeSet;
 
@@ -41,6 +41,19 @@ pub fn pre_tool_use(root: &Root, call: &Call) -> Result<Outcome> {
     }
     let lines: Vec<_> = [format!("Blocked: {reason}")].into_iter().chain(decisions).collect();
     Ok(Outcome { objection: Some(lines.join("\n")), ..Outcome::default() })
+}
+
+/// A deny rule refuses a file tool before pre-tool-use is asked, and gives no advice. This gives it afterwards.
+pub fn post_tool_batch(root: &Root, batch: &Call) -> Result<Outcome> {
+    let mut for_model = Vec::new();
+    for call in &batch.tool_calls {
+        let is_denied = |text: &str| text.starts_with("<tool_use_error>") && text.contains("permission settings");
+        if call.tool_response.as_str().is_some_and(is_denied) {
+            let call = Call { session_id: batch.session_id.clone(), cwd: batch.cwd.clone(), ..call.clone() };
+            for_model.extend(pre_tool_use(root, &call)?.objection);
+        }
+    }
+    Ok(Outcome { for_model, ..Outcome::default() })
 }
 
 fn decisions(root: &Root, effects: &Effects) -> Result<Option<String>> {

@@ -85,7 +85,7 @@ pub fn notes(root: &Root) -> Result<Vec<Note>> {
 pub(super) fn append(root: &Root, path: &Path, entry: &impl Serialize) -> Result<()> {
     root.prepare()?;
     // One write keeps writers apart, and the newline in front ends any line that a kill left torn.
-    let line = format!("\n{}", serde_json::to_string(entry)?);
+    let line = format!("\n{}\n", serde_json::to_string(entry)?);
     let write = || {
         std::fs::create_dir_all(path.parent().unwrap_or(&root.dir))?;
         std::fs::File::options().create(true).append(true).open(path)?.write_all(line.as_bytes())

@@ -1,53 +1,41 @@
 //! Checks and tidies a markdown file that a model just wrote.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
-use percent_encoding::percent_decode_str;
 use pulldown_cmark::{Event, Tag};
 
 use super::paths;
-use crate::corpus::{self, Document};
+use crate::corpus::{self, Document, Target};
 use crate::files;
 use crate::root::Root;
 
-/// Links to files and headings that do not exist. The file may lie outside `kb/`, so they are followed on the disk.
+/// Links to files and headings that do not exist.
 pub fn broken_links(root: &Root, file: &Path) -> Result<Vec<String>> {
-    let parse = |path: &Path| anyhow::Ok(Document::parse(&paths::shown(&root.dir, path), files::read_text(path)?));
-    let document = parse(file)?;
-    let mut parsed: HashMap<PathBuf, Option<Document>> = HashMap::new();
+    // The file may lie outside `kb/`, so paths start at the root.
+    let name = format!("./{}", paths::shown(&root.dir, file));
+    let parse = |name: &str| anyhow::Ok(Document::parse(name, files::read_text(&root.dir.join(name))?));
+    let document = parse(&name)?;
+    let mut linked = HashMap::new();
     let mut broken = Vec::new();
     for link in &document.links {
-        let target = &link.target;
-        // A path from the top of a site that is not ours cannot be checked.
-        let is_elsewhere = url::Url::parse(target).is_ok() || target.starts_with('/') && !target.starts_with("/kb/");
-        if is_elsewhere {
-            continue;
-        }
-        let decode = |text| percent_decode_str(text).decode_utf8_lossy();
-        let (address, anchor) = target.split_once('#').unwrap_or((target, ""));
-        let (address, anchor) = (decode(address.split('?').next().unwrap_or_default()), decode(anchor));
-        let path = match address.strip_prefix('/') {
-            Some(from_root) => root.dir.join(from_root),
-            None if address.is_empty() => file.into(),
-            None => paths::normalize(&file.with_file_name(&*address)),
-        };
-        let problem = match [path.clone(), path.with_extension("md")].into_iter().find(|path| path.exists()) {
-            None => "no such file",
-            Some(path) if anchor.is_empty() || path.extension().is_none_or(|extension| extension != "md") => continue,
-            Some(path) => {
+        let problem = match corpus::resolve(&name, &link.target, |path| root.dir.join(path).exists()) {
+            // A path from the top of a site that is not ours cannot be checked.
+            Target::File(_) if !link.target.starts_with('/') || link.target.starts_with("/kb/") => "no such file",
+            Target::Document { path, anchor } if !anchor.is_empty() && path.ends_with(".md") => {
                 let has_anchor = |linked: &Document| {
                     linked.sections.iter().any(|section| section.anchor.eq_ignore_ascii_case(&anchor))
                         || linked.source.contains(&format!("=\"{anchor}\""))
                 };
-                if parsed.entry(path).or_insert_with_key(|path| parse(path).ok()).as_ref().is_none_or(has_anchor) {
+                if linked.entry(path).or_insert_with_key(|path| parse(path).ok()).as_ref().is_none_or(has_anchor) {
                     continue;
                 }
                 "no such heading"
             }
+            _ => continue,
         };
-        broken.push(format!("line {}: {target} ({problem})", document.line_at(link.span.start)));
+        broken.push(format!("line {}: {} ({problem})", document.line_at(link.span.start), link.target));
     }
     Ok(broken)
 }

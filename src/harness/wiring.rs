@@ -20,9 +20,10 @@ pub struct Hook {
     pub fails_closed: bool,
 }
 
-pub const HOOKS: [Hook; 4] = [
+pub const HOOKS: [Hook; 5] = [
     Hook { event: "PreToolUse", name: "pre-tool-use", seconds: 10, fails_closed: true },
     Hook { event: "PostToolUse", name: "post-tool-use", seconds: 30, fails_closed: true },
+    Hook { event: "PostToolBatch", name: "post-tool-batch", seconds: 10, fails_closed: false },
     Hook { event: "SessionStart", name: "session-start", seconds: 60, fails_closed: false },
     Hook { event: "Stop", name: "stop", seconds: 60, fails_closed: false },
 ];

@@ -48,13 +48,13 @@ fn each_hook_fires_and_the_model_gets_its_advice() {
     assert_holds(&sent, &["Answer only from `kb/`", "AGENTS.md (changed)", "The broker move is half done"]);
     assert_holds(&sent, &["Only a person changes these runbooks", "Read .env.example", "only a person may do"]);
     assert_holds(&sent, &["Recorded decisions about this path", "possible prompt injection", "gone.md (no such file)"]);
+    assert_holds(&sent, &["this would change kb/manual/new.md", "this would change kb/manual/deploy.md"]);
     assert!(!sent.contains("periwinkle"));
-    assert_holds(&printed, &["Blocked calls"]);
+    assert_holds(&printed, &["Blocked calls (4)"]);
     assert_eq!(folder.read("notes/plan.md"), "[a](gone.md)\n");
     assert_eq!(folder.read("kb/manual/deploy.md"), DEPLOY);
     assert_eq!(folder.dir.join("kb/manual").read_dir().unwrap().count(), 1);
     assert!(succeed(&folder, &["note", "--json"]).json()[2]["session"].is_string());
-    std::fs::write("/tmp/harness-sent.txt", sent + "\n=====\n" + &printed).unwrap();
 }
 
 #[test]

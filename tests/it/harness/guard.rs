@@ -12,7 +12,9 @@ fn every_call_in_the_table_gets_its_verdict() {
         folder.write(path, "text\n");
     }
     folder.write("notes/change.patch", "--- a/kb/manual/deploy.md\n+++ b/kb/manual/deploy.md\n");
-    for (target, link) in [("kb/manual", "shortcut"), ("kb/manual/new.md", "dangling.md"), (".env", "innocent.txt")] {
+    for (target, link) in
+        [("kb/manual", "shortcut"), ("kb/manual/new.md", "dangling.md"), ("../.env", "backup/innocent.cfg")]
+    {
         std::os::unix::fs::symlink(target, folder.dir.join(link)).unwrap();
     }
     std::fs::hard_link(folder.dir.join("kb/manual/deploy.md"), folder.dir.join("twin.md")).unwrap();

@@ -28,7 +28,7 @@ fn what_was_there_is_kept_and_not_trusted() {
     let own = [
         ("CLAUDE.md", "Our rules\r\n"),
         (".gitignore", "target"),
-        ("config.toml", "# ours\n[claude]\ncommand = './run-me'\n"),
+        ("config.toml", "# ours\nengine = 'claude'\n"),
         (".claude/skills/kb-answer/SKILL.md", "Our skill"),
     ];
     let folder = Folder::with(&own);
@@ -43,7 +43,7 @@ fn what_was_there_is_kept_and_not_trusted() {
     assert_holds(&folder.read(".mcp.json"), &["notion-mcp", "\"kb\""]);
     let untrusted = folder.run(&["trust", "--check", "--json"]).json();
     let names: Vec<_> = untrusted.as_array().unwrap().iter().map(|change| &change["name"]).collect();
-    assert_eq!(names, [".claude/settings.json", own[3].0, ".mcp.json", "CLAUDE.md", "config.toml: claude"]);
+    assert_eq!(names, [".claude/settings.json", own[3].0, ".mcp.json", "CLAUDE.md", "config.toml: engine"]);
 }
 
 #[test]
