@@ -16,7 +16,7 @@ pub struct Hook {
     /// The argument of `kb hook`.
     pub name: &'static str,
     seconds: u32,
-    /// Whether a failure of the hook blocks. At a stop, blocking would only make the model go on for nothing.
+    /// Whether a failure of the hook blocks. After a batch that would end the run without a word, and guard nothing.
     pub fails_closed: bool,
 }
 
@@ -24,8 +24,8 @@ pub const HOOKS: [Hook; 5] = [
     Hook { event: "PreToolUse", name: "pre-tool-use", seconds: 10, fails_closed: true },
     Hook { event: "PostToolUse", name: "post-tool-use", seconds: 30, fails_closed: true },
     Hook { event: "PostToolBatch", name: "post-tool-batch", seconds: 10, fails_closed: false },
-    Hook { event: "SessionStart", name: "session-start", seconds: 60, fails_closed: false },
-    Hook { event: "Stop", name: "stop", seconds: 60, fails_closed: false },
+    Hook { event: "SessionStart", name: "session-start", seconds: 60, fails_closed: true },
+    Hook { event: "Stop", name: "stop", seconds: 60, fails_closed: true },
 ];
 
 pub const PROJECT_DIR: &str = "${CLAUDE_PROJECT_DIR}";
