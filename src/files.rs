@@ -1,6 +1,6 @@
 //! Reading text as people save it, and writing files that a kill leaves whole.
 
-use std::io::Write;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -41,6 +41,26 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         Ok(())
     };
     write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Adds a line that is on disk when this returns. Writers in any number of processes never interleave.
+pub fn append_line(path: &Path, line: &str) -> Result<()> {
+    let append = || -> std::io::Result<()> {
+        let mut file = std::fs::File::options().read(true).append(true).create(true).open(path)?;
+        file.lock()?;
+        let mut last = [b'\n'];
+        if file.metadata()?.len() > 0 {
+            file.seek(SeekFrom::End(-1))?;
+            file.read_exact(&mut last)?;
+        }
+        // A line torn by a crash is closed first, so that it does not take this one with it.
+        let opening = if last == [b'\n'] { "" } else { "\n" };
+        file.write_all(format!("{opening}{line}\n").as_bytes())?;
+        // The next writer need not wait for the disk too.
+        file.unlock()?;
+        file.sync_data()
+    };
+    append().with_context(|| format!("cannot write {}", path.display()))
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {

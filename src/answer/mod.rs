@@ -1,14 +1,14 @@
 //! The one `Answer` that every engine makes, so that no front end knows which one ran.
 
 pub mod local;
-mod quote;
-mod selection;
+pub mod quote;
+pub mod selection;
 mod source;
 
 use serde::{Deserialize, Serialize};
 
 use crate::config::EngineKind;
-pub use source::Source;
+pub use source::{Source, shortened};
 
 pub const REFUSAL: &str = "NOT_IN_KB";
 

@@ -60,7 +60,7 @@ impl Source {
 }
 
 /// On one line, and cut after a word.
-pub(super) fn shortened(text: &str, bytes: usize) -> String {
+pub fn shortened(text: &str, bytes: usize) -> String {
     let head = &text[..text.floor_char_boundary(bytes)];
     let whole_words = head.rsplit_once(' ').filter(|_| head.len() < text.len()).map_or(head, |(words, _)| words);
     whole_words.split_whitespace().collect::<Vec<_>>().join(" ") + if head.len() < text.len() { "…" } else { "" }
