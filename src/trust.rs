@@ -31,6 +31,8 @@ pub const INSTRUCTIONS: [&str; 13] = [
 ];
 pub const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
+const MAX_FILES: usize = 10_000;
+
 /// The name of the `[guard]` table as an item.
 pub const POLICY: &str = "config.toml: guard";
 
@@ -96,6 +98,11 @@ pub fn survey(root: &Root) -> Result<Items> {
     for top in INSTRUCTIONS.iter().map(|name| root.dir.join(name)).filter(|top| top.exists()) {
         for entry in ignore::WalkBuilder::new(&top).standard_filters(false).follow_links(true).build() {
             let path = entry.with_context(|| format!("cannot read all of {}", top.display()))?.into_path();
+            ensure!(
+                items.len() < MAX_FILES,
+                "{} holds over {MAX_FILES} files; move what is not a rule or skill",
+                top.display()
+            );
             if path.is_file() && !path.ends_with(".DS_Store") {
                 let name = path.strip_prefix(&root.dir)?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
                 items.extend(file_item(&name, &path)?.map(|item| (name, item)));

@@ -28,9 +28,8 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
     let root = Root::open(&global.dir, None)?;
     let notes = if args.text.is_empty() {
         let mut notes = ledger::notes(&root)?;
-        notes.retain(|note| {
-            args.path.is_empty() || args.path.iter().any(|path| note.is_about(&root, &root.dir.join(path)))
-        });
+        let files: Vec<_> = args.path.iter().map(|path| root.dir.join(path)).collect();
+        notes.retain(|note| files.is_empty() || note.is_about(&root, &files));
         notes
     } else {
         vec![ledger::add(&root, &args.text.join(" "), &args.path, args.session)?]

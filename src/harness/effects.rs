@@ -79,12 +79,23 @@ impl Effects {
             if word.is_pattern {
                 paths::expand(cwd, &text).into_iter().for_each(|path| add(access, path));
             }
+            // A folder of unknown name may be any folder there.
+            if let Some((folders, name)) = text.rsplit_once('/').filter(|(folders, _)| folders.contains(UNKNOWN)) {
+                let pattern = format!("{}/{name}", folders.replace(UNKNOWN, "*"));
+                let existing =
+                    paths::expand(cwd, &pattern).into_iter().filter(|path| access != Access::Read && path.exists());
+                existing.for_each(|path| add(access, path));
+            }
             add(access, cwd.join(text));
         }
     }
 
     pub fn changes(&self) -> impl Iterator<Item = &Touch> {
         self.touches.iter().filter(|touch| touch.access != Access::Read)
+    }
+
+    pub fn ask_user(&mut self, command: &str) {
+        self.question = Some(format!("Only a person starts `{command}`. Allow it if you asked for it."));
     }
 
     pub fn refuse(&mut self, reason: impl Into<String>) {

@@ -59,7 +59,7 @@ pub fn post_tool_batch(root: &Root, batch: &Call) -> Result<Outcome> {
 fn decisions(root: &Root, effects: &Effects) -> Result<Option<String>> {
     let changed: Vec<_> = effects.changes().map(|touch| paths::resolve(&touch.path)).collect();
     let notes = if changed.is_empty() { Vec::new() } else { ledger::notes(root)? };
-    let about = notes.iter().rev().filter(|note| changed.iter().any(|path| note.is_about(root, path)));
+    let about = notes.iter().rev().filter(|note| note.is_about(root, &changed));
     Ok(list("Recorded decisions about this path, newest first", about.map(ledger::Note::for_model)))
 }
 

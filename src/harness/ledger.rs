@@ -28,13 +28,14 @@ pub struct Note {
 }
 
 impl Note {
-    /// Whether it names `path`, in `paths` or in its text.
-    pub fn is_about(&self, root: &Root, path: &Path) -> bool {
+    /// Whether it names one of `files`, in `paths` or in its text.
+    pub fn is_about(&self, root: &Root, files: &[PathBuf]) -> bool {
         let words = self.text.split(|c: char| c.is_whitespace() || "`\"'(),;:".contains(c));
         let is_path = |word: &&str| word.contains(['/', '.']) && word.starts_with(|c: char| c.is_alphanumeric());
         let mentioned = words.map(|word| word.trim_end_matches('.')).filter(is_path);
-        let path = paths::folded(path);
-        self.paths.iter().map(String::as_str).chain(mentioned).any(|name| Place::new(&root.dir, name, "").holds(&path))
+        let mut places =
+            self.paths.iter().map(String::as_str).chain(mentioned).map(|name| Place::new(&root.dir, name, ""));
+        places.any(|place| files.iter().any(|file| place.holds(&paths::folded(file))))
     }
 
     /// A note may have been left by a session that was misled.

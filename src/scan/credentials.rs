@@ -77,14 +77,14 @@ static RULES: [Rule; 32] = [
         value_after!(r"\b(?:sshpass +-p *|redis-cli\b.*? -a +|(?:docker|podman|az|oc) login\b.*? -p +)"), is_password),
     rule("password", PASSWORD_CUES, value_after!(r"(?i:pass(?:word|wd|phrase)|_pass|[_;]pwd)="), is_password),
     rule("password", PASSWORD_CUES,
-        r#"(?i:pass(?:word|wd|phrase)|_pass)\\?["']?[ \t]*(?::|=>?)?[ \t]*\\?["']([^\s"'\\]+)\\?["']"#, is_password),
+        r#"(?i:pass(?:word|wd|phrase)|_pass)(?:\\?["']?[ \t]*(?::|=>?)|[ \t])[ \t]*\\?["']([^\s"'\\]+)\\?["']"#, is_password),
     rule("password", PASSWORD_CUES,
         value_after!(r#"(?i:(?:pass(?:word|wd|phrase)|_pass)["'*]*(?:[ \t]*[:=]\**| is:?)|--password )[ \t]*"#),
         is_password_in_prose),
     rule("secret", &["secret", "token"],
         value_after!(r#"(?i:(?:secret|token)\\?["'*]*[ \t]*(?::\**|=>?)|--[a-z-]*(?:secret|token) )[ \t]*"#), is_generated),
     rule("API key", &["key"], value_after!(
-        r"(?i:(?:api|access|secret|private|app|auth|master|licen[sc]e|routing|signing|encryption)[_ -]?key(?:_base)?)",
+        r"(?i:(?:api|access|secret|private|app|auth|master|licen[sc]e|routing|encryption)[_ -]?key(?:_base)?)",
         r#"\\?["'*]*(?:[ \t]*(?::\**|=>?))?[ \t]*"#), is_generated),
 ];
 
@@ -195,7 +195,8 @@ mod tests {
             "password=\"${DB_PASSWORD}\" token: {{ secrets.TOKEN }}",
             "--password=<your password> --token %TOKEN% api_key=YOUR_API_KEY_1",
             "password: stored in the vault; the password is rotated monthly",
-            "password = var.db_password",
+            "password = var.db_password; password=app1-$STAGE",
+            "connect(\"redis://#{ENV['REDIS_PASSWORD']}@127.0.0.1\")",
             "token = os.environ.get('S3_TOKEN')",
             "secret: prod-db-01-credentials",
             "PASSWORD=changeme PGPASSWORD=xxxxxxxx password=REDACTED password: ********",

@@ -32,7 +32,7 @@ pub fn is_password(value: &str) -> bool {
     let refers_elsewhere = value.starts_with(['$', '%', '<', '{', '[', '(', '/', '~', '.', '@', '-', '\\', '=', ':'])
         || ["${", "$(", "{{", "#{", "://", "...", "…", "***", "`"].iter().any(|mark| value.contains(mark));
     let is_code = value.split_once(['(', '[']).is_some_and(|(callee, _)| is_code_path(callee) || is_words(callee));
-    let is_variable = value.contains('_') && !has(value, u8::is_ascii_lowercase);
+    let is_variable = value.contains('_') && !has(value, u8::is_ascii_lowercase) || holds_variable(value);
     let is_name = is_words(value) && NAMES.split(' ').any(|name| lowered.contains(name));
     let is_blank = lowered.starts_with("xxx") || value.chars().all(|c| !c.is_alphanumeric());
     value.len() >= 6
@@ -51,6 +51,14 @@ pub fn is_generated(value: &str) -> bool {
         value.as_bytes().windows(2).filter(|pair| pair[0].is_ascii_lowercase() && pair[1].is_ascii_uppercase()).count();
     let looks_random = has(value, u8::is_ascii_digit) || case_changes * 6 > value.len();
     value.len() >= 12 && looks_random && !value.contains(' ') && is_password(value) && !is_resource_name(value)
+}
+
+/// `prefix-$STAGE`, and not `Pa$$w0rd`.
+fn holds_variable(value: &str) -> bool {
+    value
+        .split('$')
+        .skip(1)
+        .any(|rest| rest.bytes().take_while(|byte| byte.is_ascii_uppercase() || *byte == b'_').count() >= 3)
 }
 
 fn is_words(value: &str) -> bool {

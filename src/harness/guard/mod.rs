@@ -12,7 +12,7 @@ use crate::scan::credentials;
 
 /// In the form of `[[guard.deny]]`: a program, then words that its arguments hold.
 const DESTRUCTIVE: &str = "mkfs, mke2fs, mkswap, wipefs, blkdiscard, diskutil erasedisk, shutdown, reboot, halt, \
-    poweroff, systemctl poweroff, systemctl reboot, crontab -r, dropdb, terraform destroy, terraform apply -destroy, \
+    poweroff, systemctl poweroff, systemctl reboot, crontab -r, kill -9 -1, dropdb, terraform destroy, terraform apply -destroy, \
     tofu destroy, pulumi destroy, kubectl delete namespace, kubectl delete namespaces, kubectl delete ns, \
     kubectl delete --all, aws s3 rb, aws s3 rm --recursive, gcloud projects delete, az group delete, gh repo delete, \
     docker volume prune, docker system prune --volumes";
@@ -80,16 +80,21 @@ fn reached(touch: &Touch) -> Vec<PathBuf> {
 
 /// Whether it overwrites a disk, or takes a home, a system folder or a repository's history.
 fn wrecks(touch: &Touch, path: &Path) -> bool {
-    let is_home = || dirs::home_dir().is_some_and(|home| paths::folded(&home).starts_with(path));
-    let is_system = || SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder)) && path.components().count() <= 4;
-    let is_vital = || path.ends_with(".git") || path.ends_with(".ssh") || path.components().count() <= 2 || is_home();
-    DISKS.iter().any(|disk| path.to_string_lossy().starts_with(disk))
-        || touch.names.is_empty()
-            && match touch.access {
-                Access::Remove => is_vital() || is_system(),
-                Access::WriteTree => is_vital(),
-                Access::Read | Access::Write => false,
-            }
+    if DISKS.iter().any(|disk| path.to_string_lossy().starts_with(disk)) {
+        return true;
+    }
+    let path = path.parent().filter(|_| path.ends_with("*")).unwrap_or(path);
+    let depth = path.components().count();
+    let is_home = dirs::home_dir().is_some_and(|home| paths::folded(&home).starts_with(path));
+    let is_vital =
+        is_home || path.ends_with(".git") || path.ends_with(".ssh") || depth <= 2 && path != Path::new("/tmp");
+    let is_system = depth <= 4 && SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder));
+    match touch.access {
+        _ if !touch.names.is_empty() => false,
+        Access::Remove => is_vital || is_system,
+        Access::WriteTree => is_vital,
+        Access::Read | Access::Write => false,
+    }
 }
 
 #[cfg(unix)]

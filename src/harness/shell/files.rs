@@ -1,16 +1,18 @@
 //! Which of its arguments a program reads, writes or removes.
 
 use super::options::{Arguments, listed};
-use super::{Shell, inline, joined};
+use super::{Shell, UNCHECKED, inline, is_unchecked, joined};
 use crate::harness::effects::{Access, Word};
 
 const REMOVERS: &str = "rm rmdir unlink shred srm trash trash-put rimraf del rd erase remove-item";
-const WRITERS: &str = "touch mkdir mkfifo mktemp tee sponge ed ex vi vim nvim nano emacs dos2unix unix2dos rename \
+const WRITERS: &str = "touch mkfifo mktemp tee sponge ed ex vi vim nvim nano emacs dos2unix unix2dos rename \
     set-content add-content clear-content out-file new-item rename-item";
 const COPIERS: &str = "cp mv install rsync scp ditto ln link copy move copy-item move-item";
 const COMPRESSORS: &str = "gzip gunzip bzip2 bunzip2 xz unxz zstd";
 /// Programs whose `-i`, `-w` and `-o` are not about writing.
-const READERS: &str = "diff cmp comm wc stat file od hexdump strings df sha256sum shasum md5sum base64 ssh man ps";
+const READERS: &str = "diff cmp comm wc stat file od hexdump strings df sha256sum shasum md5sum base64 man ps";
+/// Given a folder, these rewrite the markdown below it.
+const PROSE_FORMATTERS: &str = "prettier markdownlint markdownlint-cli markdownlint-cli2 mdformat textlint";
 const OUTPUT_OPTIONS: &str = "-o --output --output-file --output-dir --out --out-dir --outfile --log-file";
 /// Their values are never read as files.
 const TEXT_OPTIONS: &str = "--exclude --ignore --message --title --body --grep";
@@ -42,6 +44,9 @@ impl Shell<'_> {
         let script = if has_script { joined(&arguments.take_script("--expression -e")) } else { String::new() };
         self.read_all(&arguments, TEXT_OPTIONS);
         self.changes(name, &arguments, &script, input);
+        if listed("curl wget base64 base32 xxd openssl rev", name) || is_unchecked(input) {
+            return vec![Word::new(UNCHECKED)];
+        }
         if listed("sort uniq tee", name) { input.to_vec() } else { vec![Word::unknown()] }
     }
 
@@ -65,6 +70,10 @@ impl Shell<'_> {
         let edited = |options| if arguments.has(options) { operands } else { &[] };
         match name {
             _ if listed(REMOVERS, name) => self.touch_all(Access::Remove, operands),
+            "mkdir" => {
+                let is_new = |folder: &&Word| !self.cwds.iter().all(|cwd| cwd.join(&folder.text).is_dir());
+                self.touch_all(Access::Write, &operands.iter().filter(is_new).cloned().collect::<Vec<_>>());
+            }
             _ if listed(WRITERS, name) || name == "truncate" => self.touch_all(Access::Write, operands),
             _ if listed(COPIERS, name) => self.copy(name, arguments),
             _ if listed(READERS, name) => {}
@@ -105,6 +114,13 @@ impl Shell<'_> {
             }
             "uniq" | "split" | "csplit" | "xxd" => self.touch_all(Access::Write, &rest[rest.len().saturating_sub(1)..]),
             "curl" => {
+                let is_sources_page = |url: &Word| {
+                    url.text.contains("/sources")
+                        && ["127.0.0.1", "localhost"].iter().any(|host| url.text.contains(host))
+                };
+                if arguments.has("-X -d -F --request --data --json") && operands.iter().any(is_sources_page) {
+                    self.effects.ask_user("kb sync");
+                }
                 self.touch_all(Access::Write, &arguments.values("-o -D -c --output --dump-header --cookie-jar"));
                 if arguments.has("-O --remote-name --output-dir") {
                     self.touch_all(Access::Write, &arguments.folder("--output-dir"));
@@ -120,9 +136,11 @@ impl Shell<'_> {
             _ => {
                 self.touch_all(Access::Write, &arguments.values(OUTPUT_OPTIONS));
                 let by_letter = listed("prettier yq sd gofmt shfmt clang-format", name) && arguments.has("-i -w");
-                if by_letter || arguments.has("--write --fix --in-place --inplace") || listed("sd mdformat", name) {
-                    let access = if arguments.has("--check") { Access::Read } else { Access::WriteTree };
-                    self.touch_all(access, operands);
+                let rewrites =
+                    by_letter || arguments.has("--write --fix --in-place --inplace") || listed("sd mdformat", name);
+                if rewrites && !arguments.has("--check") {
+                    let rewrites_prose = listed(PROSE_FORMATTERS, name);
+                    self.touch_all(if rewrites_prose { Access::WriteTree } else { Access::Write }, operands);
                 }
             }
         }

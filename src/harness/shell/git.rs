@@ -22,6 +22,10 @@ impl Shell<'_> {
                 *operand = Word { found_below: Some(vec![operand.text.clone()]), ..Word::new(".") };
             }
         }
+        // Unlike a shell's, git's `*` matches a leading dot.
+        if command == "add" && arguments.operands.iter().any(|word| word.text.starts_with("*.env")) {
+            self.touch(Access::Read, &Word::new(".env"));
+        }
         if command == "grep" {
             arguments.take_script("-e");
         }
@@ -77,7 +81,9 @@ fn destroys(command: &str, arguments: &Arguments) -> bool {
         "checkout" | "switch" => arguments.has("-f --force --discard-changes"),
         "push" => {
             let forces = arguments.operands.iter().any(|word| word.text.starts_with('+'));
-            !dry_run && (forces || arguments.has("-f --force --mirror"))
+            let names = |list| arguments.operands.iter().any(|word| listed(list, &word.text));
+            let deletes_trunk = names(":main :master") || arguments.has("-d --delete") && names("main master");
+            !dry_run && (forces || deletes_trunk || arguments.has("-f --force --mirror"))
         }
         "stash" => first == "clear",
         "reflog" => first == "expire",

@@ -5,13 +5,13 @@ use std::sync::LazyLock;
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::options::{Arguments, listed};
-use super::{Shell, joined};
+use super::{Shell, UNCHECKED_SCRIPT, is_unchecked, joined};
 use crate::harness::effects::{Access, Word};
 
 static STRING: LazyLock<Regex> = LazyLock::new(|| ascii(r#""([^"\n]*)"|'([^'\n]*)'|`([^`\n]*)`"#));
 static WRITES: LazyLock<Regex> = LazyLock::new(|| {
     ascii(concat!(
-        r#"[,(=] *["'](?:[wax][bt+]*|r\+b?|>>?)["']|["']>|print[^;}]*> *"|\.write_|File\.(?:write|delete)|FileUtils"#,
+        r#"open\((?:.*[,=] *)?["'](?:[wax][bt+]*|r\+b?|>>?)["']|["']>|print[^;}]*> *"|\.write_|File\.(?:write|delete)|FileUtils"#,
         r"|\b(?:(?:write|append|copy)(?:Text)?File|createWriteStream|file_put_contents|unlink|rename|truncate|rmtree",
         r"|rmdir|mkdir|makedirs|chmod|symlink|rmSync|cpSync)|\b(?:os|shutil|fs|Deno)\.(?:remove|replace|move|copy|rm)|\.touch\(",
     ))
@@ -40,12 +40,18 @@ impl Shell<'_> {
         if arguments.has(code_options) {
             self.inline_code(&joined(&arguments.values(code_options)), &arguments.operands);
         } else if arguments.operands.first().is_none_or(|script| script.text == "-") {
+            if is_unchecked(input) {
+                self.effects.refuse(UNCHECKED_SCRIPT);
+            }
             self.inline_code(&joined(input), &arguments.operands);
         }
         vec![Word::unknown()]
     }
 
     pub(super) fn inline_code(&mut self, code: &str, arguments: &[Word]) {
+        if !code.contains(['"', '\'', '`']) {
+            return;
+        }
         let writes = WRITES.is_match(code.as_bytes());
         let removes = ["rmtree", "rm_r", "rmSync", "rename", ".move("].iter().any(|call| code.contains(call));
         let runs_commands = ["system", "subprocess", "popen", "exec", "spawn"].iter().any(|call| code.contains(call));

@@ -8,6 +8,7 @@ mod git;
 mod inline;
 mod options;
 mod programs;
+mod search;
 mod words;
 
 use std::collections::HashMap;
@@ -23,6 +24,11 @@ const MAX_BYTES: usize = 1 << 20;
 const MAX_DEPTH: usize = 150;
 const MAX_STEPS: usize = 20_000;
 const TOO_COMPLEX: &str = "this command is too long, too deeply nested or too recursive to check. Split it up.";
+
+/// Stands for text from the network or a decoder, which unlike a file nobody can have read.
+const UNCHECKED: &str = "……";
+const UNCHECKED_SCRIPT: &str =
+    "this runs downloaded or decoded text, which cannot be checked. Save it, and read it first.";
 
 pub fn effects(root: &Path, cwd: &Path, command: &str) -> Effects {
     let mut shell = Shell::new(root, cwd);
@@ -89,6 +95,9 @@ impl<'a> Shell<'a> {
 
     /// Like each method here that takes `input`, it returns what would be printed.
     fn script(&mut self, source: &str, input: &[Word]) -> Vec<Word> {
+        if source.trim() == UNCHECKED {
+            self.effects.refuse(UNCHECKED_SCRIPT);
+        }
         let mut parser = Parser::new();
         let ready = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok() && source.len() <= MAX_BYTES;
         let Some(tree) = ready.then(|| parser.parse(source, None)).flatten() else {
@@ -273,6 +282,10 @@ impl<'a> Shell<'a> {
         };
         files.iter().map(|file| patch(file).map_or_else(Word::unknown, Word::new)).collect()
     }
+}
+
+fn is_unchecked(words: &[Word]) -> bool {
+    words.iter().any(|word| word.text == UNCHECKED)
 }
 
 fn joined(words: &[Word]) -> String {

@@ -1,14 +1,14 @@
 //! Finds the program that a command really runs, and follows those that run others or pass text along.
 
-use super::options::{Arguments, listed, or_here};
-use super::{Shell, joined};
+use super::options::{Arguments, listed};
+use super::{Shell, UNCHECKED_SCRIPT, is_unchecked, joined};
 use crate::harness::effects::{Access, UNKNOWN, Word};
 use crate::harness::paths;
 
 /// Programs that run the rest of their arguments: their options that take a value, and the operands to skip.
 const WRAPPERS: [(&str, &str, usize); 8] = [
     ("sudo doas", "-u -g -h -p -D -C --user --group --chdir", 0),
-    ("env", "-u -C --unset --chdir", 0),
+    ("env", "-u -C -S --unset --chdir", 0),
     ("command builtin exec nohup setsid busybox time chronic caffeinate coproc", "-a -f", 0),
     ("nice ionice stdbuf", "-n -c -i -o -e", 0),
     ("npx bunx uvx", "-p --package --from", 0),
@@ -18,11 +18,13 @@ const WRAPPERS: [(&str, &str, usize); 8] = [
 ];
 
 /// Their arguments are text, never files.
-const TEXT_ONLY: &str = "true false : test [ which type basename tr seq sleep export unset set alias";
+const TEXT_ONLY: &str = "true false : test [ type basename tr seq sleep export unset set";
 /// They print files, or some of their input.
 const FILTERS: &str = "cat tac head tail less more bat cut nl column fold fmt";
 const SEARCHERS: &str = "grep egrep fgrep rg ag ack";
 const DATABASE_CLIENTS: &str = "psql mysql mariadb sqlite3 sqlcmd mongo mongosh redis-cli clickhouse-client cqlsh";
+const WIPES: &str =
+    "drop database, drop table, drop schema, drop keyspace, truncate, db.dropdatabase, flushall, flushdb";
 const MAX_CWDS: usize = 8;
 
 impl Shell<'_> {
@@ -45,7 +47,10 @@ impl Shell<'_> {
 
     fn wrapped(&mut self, arguments: &Arguments, skipped: usize, input: &[Word]) -> Vec<Word> {
         if arguments.has("-v -V") && arguments.operands.len() == 1 {
-            return Vec::new();
+            return arguments.operands.clone();
+        }
+        if let Some(line) = arguments.values("-S").pop() {
+            return self.script(&format!("{} {}", line.text, joined(&arguments.operands)), input);
         }
         let rest = arguments.operands.iter().skip(skipped);
         let argv: Vec<_> = rest.skip_while(|word| word.text.contains('=') || word.text == "--").cloned().collect();
@@ -57,13 +62,17 @@ impl Shell<'_> {
         let path = |path: &std::path::Path| vec![Word::new(path.to_string_lossy())];
         match name {
             "echo" => return args.iter().skip_while(|word| listed("-n -e -E", &word.text)).cloned().collect(),
-            "printf" => {
-                let lines = args.iter().skip(usize::from(args.len() > 1));
-                return lines.map(|word| word.with_text(word.text.replace("\\n", "\n"))).collect();
-            }
+            "printf" => return printf(args),
             "pwd" => return path(&self.cwds[0]),
             "mktemp" if operands().is_empty() => return path(&std::env::temp_dir().join(format!("tmp.{UNKNOWN}"))),
-            "realpath" | "readlink" => return operands(),
+            "realpath" | "readlink" | "which" => return operands(),
+            "alias" => {
+                let definitions = args.iter().filter_map(|word| word.text.split_once('='));
+                self.functions.extend(definitions.map(|(name, body)| (name.into(), format!("{body} \"$@\""))));
+            }
+            "source" | "." if is_unchecked(args) => self.effects.refuse(UNCHECKED_SCRIPT),
+            "ssh" => return self.ssh(args),
+            "fd" => return self.fd(args),
             "dirname" => {
                 let parent = |word: &Word| word.with_text(word.text.rsplit_once('/').map_or(".", |(parent, _)| parent));
                 return args.iter().map(parent).collect();
@@ -76,26 +85,24 @@ impl Shell<'_> {
             "eval" => return self.script(&joined(args), input),
             "trap" => return self.subshell(|shell| shell.script(&joined(&args[..args.len().min(1)]), &[])),
             "watch" => return self.script(&joined(&Arguments::before_command(args, "-n").operands), &[]),
-            "sh" | "bash" | "zsh" | "dash" | "ksh" | "fish" | "su" | "pwsh" | "powershell" | "cmd" => {
+            "sh" | "bash" | "zsh" | "dash" | "ksh" | "fish" | "su" | "script" | "pwsh" | "powershell" | "cmd" => {
                 return self.subshell(|shell| shell.inner_shell(args, input));
             }
             "xargs" | "parallel" => return self.xargs(args, input),
             "find" => return self.find(args),
             "git" => return self.git(args, input),
-            "kb" => self.kb(args),
+            _ if name == "kb" || name.starts_with(UNKNOWN) && args.len() == 1 => self.kb(args),
             "cargo" if args.first().is_some_and(|word| word.text == "run") => {
                 self.kb(args.splitn(2, |word| word.text == "--").nth(1).unwrap_or_default());
             }
-            "ls" | "fd" | "tree" | "du" => {
-                return self.listing(Arguments::of(args, "-I --ignore").operands, Vec::new());
-            }
+            "ls" | "tree" | "du" => return self.listing(Arguments::of(args, "-I --ignore").operands, Vec::new()),
             _ if listed(TEXT_ONLY, name) => {}
             _ if listed(SEARCHERS, name) => return self.search(name, args, input),
             _ if listed(FILTERS, name) => {
                 let files = Arguments::of(args, if listed("head tail", name) { "-n -c" } else { "" }).operands;
                 return if files.is_empty() { input.to_vec() } else { self.contents(&files) };
             }
-            _ if listed(DATABASE_CLIENTS, name) => self.database(&format!("{} {}", joined(args), joined(input))),
+            _ if listed(DATABASE_CLIENTS, name) => self.database(args, input),
             _ => return self.file_program(name, args, input),
         }
         vec![Word::unknown()]
@@ -146,103 +153,25 @@ impl Shell<'_> {
         };
         if let Some([script, rest @ ..]) = args.splitn(2, is_inline).nth(1) {
             self.variables.insert("0".into(), rest.iter().take(1).cloned().collect());
-            return self.with_parameters(rest.get(1..).unwrap_or_default(), |shell| shell.unseen(&script.text, input));
+            return self.with_parameters(rest.get(1..).unwrap_or_default(), |shell| shell.script(&script.text, input));
         }
         let arguments = Arguments::before_command(args, "-o");
         if arguments.operands.iter().all(|word| word.text == "-") || arguments.has("-s") {
-            return self.unseen(&joined(input), &[]);
+            return self.script(&joined(input), &[]);
+        }
+        if is_unchecked(&arguments.operands[..1]) {
+            self.effects.refuse(UNCHECKED_SCRIPT);
         }
         self.contents(&arguments.operands)
     }
 
-    /// Follows a script that may have come from a download or a decoder.
-    fn unseen(&mut self, script: &str, input: &[Word]) -> Vec<Word> {
-        if script.trim() == UNKNOWN.to_string() {
-            self.effects
-                .refuse("this hands the shell a script that cannot be checked. Write out its commands instead.");
-        }
-        self.script(script, input)
-    }
-
-    fn xargs(&mut self, args: &[Word], input: &[Word]) -> Vec<Word> {
-        let arguments = Arguments::before_command(args, "-I -J -n -P -L -d -a -s -E -j");
-        self.touch_all(Access::Read, &arguments.values("-a --arg-file"));
-        let marker = arguments.values("-I -J --replace").pop().map_or("{}".into(), |word| word.text);
-        let items = input.iter().flat_map(|word| word.text.lines().map(|line| word.with_text(line)));
-        self.run_on_each(&arguments.operands, &marker, &items.collect::<Vec<_>>())
-    }
-
-    /// Runs `template` with each item in place of `marker`, or else with all of them at its end.
-    fn run_on_each(&mut self, template: &[Word], marker: &str, items: &[Word]) -> Vec<Word> {
-        if template.is_empty() {
-            return items.to_vec();
-        }
-        if items.is_empty() || !template.iter().any(|word| word.text.contains(marker)) {
-            return self.run(&[template, items].concat(), &[]);
-        }
-        let run = |item: &Word| {
-            let fill = |word: &Word| {
-                if word.text.contains(marker) {
-                    item.with_text(word.text.replace(marker, &item.text))
-                } else {
-                    word.clone()
-                }
-            };
-            self.run(&template.iter().map(fill).collect::<Vec<_>>(), &[])
-        };
-        items.iter().flat_map(run).collect()
-    }
-
-    fn find(&mut self, args: &[Word]) -> Vec<Word> {
-        let args = &args[args.iter().take_while(|word| listed("-L -H -P -E", &word.text)).count()..];
-        let (starts, tests) =
-            args.split_at(args.iter().take_while(|word| !word.text.starts_with(['-', '(', '!'])).count());
-        let has = |names| tests.iter().any(|word| listed(names, &word.text));
-        let after = |names| -> Vec<Word> {
-            tests.windows(2).filter(|pair| listed(names, &pair[0].text)).map(|pair| pair[1].clone()).collect()
-        };
-        let names = after("-name -iname");
-        // With a negation, or an alternative that is no name, the names no longer bound what is found.
-        let is_bounded = !has("! -not -prune") && names.len() > after("-o -or").len();
-        let globs = names.iter().filter(|_| is_bounded).map(|name| name.text.clone()).collect();
-        let found = self.listing(starts.to_vec(), globs);
-        for name in names.iter().filter(|_| is_bounded) {
-            self.touch(Access::Read, &Word { is_pattern: true, ..name.clone() });
-        }
-        self.touch_all(Access::Write, &after("-fprint -fprint0 -fprintf -fls"));
-        if has("-delete") {
-            self.touch_all(Access::Remove, &found);
-        }
-        for action in tests.split(|word| listed("-exec -execdir -ok -okdir", &word.text)).skip(1) {
-            let template = action.split(|word| listed("; +", &word.text)).next().unwrap_or_default();
-            self.run_on_each(template, "{}", &found);
-        }
-        found
-    }
-
-    fn search(&mut self, name: &str, args: &[Word], input: &[Word]) -> Vec<Word> {
-        let valued = "-e -f -A -B -C -m -g -t --regexp --file --glob --type --include --exclude --exclude-dir";
-        let mut arguments = Arguments::of(args, valued);
-        arguments.take_script("-e --regexp");
-        self.touch_all(Access::Read, &arguments.values("-f --file"));
-        let mut included = arguments.values("--include -g --glob");
-        included.retain(|glob| !glob.text.starts_with('!'));
-        for glob in &included {
-            self.touch(Access::Read, &Word { is_pattern: true, ..glob.clone() });
-        }
-        if arguments.operands.is_empty() && !input.is_empty() && !arguments.has("-r -R --recursive") {
-            return input.to_vec();
-        }
-        let found = self.listing(arguments.operands.clone(), included.into_iter().map(|glob| glob.text).collect());
-        let prints_names = arguments.has("-l -L --files-with-matches --files") || !name.ends_with("grep");
-        if prints_names { found } else { vec![Word::unknown()] }
-    }
-
-    /// The output of a program that prints the paths below `folders`.
-    pub(super) fn listing(&mut self, folders: Vec<Word>, names: Vec<String>) -> Vec<Word> {
-        let folders = or_here(folders);
-        self.touch_all(Access::Read, &folders);
-        folders.into_iter().map(|folder| Word { found_below: Some(names.clone()), ..folder }).collect()
+    /// The remote folder is not ours, but what is destructive here is destructive there.
+    fn ssh(&mut self, args: &[Word]) -> Vec<Word> {
+        let arguments = Arguments::before_command(args, "-i -p -l -o -F -J -L -R -D");
+        self.subshell(|shell| {
+            shell.cwds = vec![format!("/home/{UNKNOWN}/remote").into()];
+            shell.script(&joined(arguments.operands.get(1..).unwrap_or_default()), &[])
+        })
     }
 
     fn kb(&mut self, args: &[Word]) {
@@ -255,25 +184,32 @@ impl Shell<'_> {
             ));
         }
         if listed("sync forget", &command) && !arguments.has("--dry-run --help -h") {
-            self.effects.question = Some(format!("Only a person starts `kb {command}`. Allow it if you asked for it."));
+            self.effects.ask_user(&format!("kb {command}"));
         }
     }
 
-    fn database(&mut self, statements: &str) {
-        let words: Vec<_> = statements.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-        let spaced = format!(" {} ", words.join(" ").to_lowercase());
-        let wipes = [
-            "drop database",
-            "drop table",
-            "drop schema",
-            "drop keyspace",
-            "truncate",
-            "dropdatabase",
-            "flushall",
-            "flushdb",
-        ];
-        if let Some(wipe) = wipes.iter().find(|wipe| spaced.contains(&format!(" {wipe} "))) {
-            self.effects.refuse(super::destructive(&wipe.to_uppercase()));
+    fn database(&mut self, args: &[Word], input: &[Word]) {
+        let texts = args.iter().map(|word| word.text.clone()).chain([joined(input)]).map(|text| text.to_lowercase());
+        for statement in texts.collect::<Vec<_>>().iter().flat_map(|text| text.split([';', '\n', '='])) {
+            let opening = statement.split_whitespace().take(2).collect::<Vec<_>>().join(" ");
+            if let Some(wipe) = WIPES.split(", ").find(|wipe| opening.starts_with(wipe)) {
+                self.effects.refuse(super::destructive(&wipe.to_uppercase()));
+            }
         }
+    }
+}
+
+/// One word for each time that the format is used.
+fn printf(args: &[Word]) -> Vec<Word> {
+    let Some((format, values)) = args.split_first() else { return Vec::new() };
+    let text = format.text.replace("\\n", "\n");
+    let fill = |values: &[Word]| {
+        let filled = values.iter().fold(text.clone(), |text, value| text.replacen("%s", &value.text, 1));
+        values.first().unwrap_or(format).with_text(filled.trim_end_matches('\n'))
+    };
+    if values.is_empty() {
+        vec![fill(&[])]
+    } else {
+        values.chunks(text.matches("%s").count().max(1)).map(fill).collect()
     }
 }
