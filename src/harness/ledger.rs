@@ -1,6 +1,5 @@
-//! The one ledger of decisions and hand-overs, and the append-only files behind it and the sessions.
+//! The one ledger of decisions and hand-overs.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -74,7 +73,8 @@ pub fn add(root: &Root, text: &str, about: &[String], session: Option<String>) -
         paths: about.iter().map(relative).collect(),
         session,
     };
-    append(root, &file(root), &note)?;
+    prepare(root, &file(root))?;
+    files::append_line(&file(root), &serde_json::to_string(&note)?)?;
     Ok(note)
 }
 
@@ -83,20 +83,16 @@ pub fn notes(root: &Root) -> Result<Vec<Note>> {
     read(&file(root))
 }
 
-pub(super) fn append(root: &Root, path: &Path, entry: &impl Serialize) -> Result<()> {
-    root.prepare()?;
-    // One write keeps writers apart, and the newline in front ends any line that a kill left torn.
-    let line = format!("\n{}\n", serde_json::to_string(entry)?);
-    let write = || {
-        std::fs::create_dir_all(path.parent().unwrap_or(&root.dir))?;
-        std::fs::File::options().create(true).append(true).open(path)?.write_all(line.as_bytes())
-    };
+/// Makes the folder for a file under `.kb/`, which in a stranger's clone may be a link to anywhere.
+pub(super) fn prepare(root: &Root, path: &Path) -> Result<()> {
     ensure!(
         paths::resolve(path).starts_with(&root.dir),
         "{} leads out of this folder; remove the link",
         path.display()
     );
-    write().with_context(|| format!("cannot write {}", path.display()))
+    root.prepare()?;
+    let folder = path.parent().unwrap_or(&root.dir);
+    std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))
 }
 
 /// Skips the lines that it cannot read.

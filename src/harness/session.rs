@@ -1,6 +1,7 @@
 //! What the hooks remember about one Claude Code session: how it found things, and what was blocked.
 
 use std::collections::BTreeMap;
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -38,7 +39,7 @@ impl<'a> Session<'a> {
     /// Returns how many notes it had seen before. A resumed session keeps its first view of the protected files.
     pub fn start(&self, notes: usize) -> Result<usize> {
         let earlier = self.started()?.unwrap_or_else(|| Start { protected: hash_protected(self.root), notes_seen: 0 });
-        self.root.prepare()?;
+        ledger::prepare(self.root, &self.file("json"))?;
         let start = Start { notes_seen: notes, ..earlier };
         files::write_atomically(&self.file("json"), &serde_json::to_vec(&start)?)?;
         self.forget_old_sessions();
@@ -56,7 +57,11 @@ impl<'a> Session<'a> {
     }
 
     pub fn record_block(&self, summary: &str) -> Result<()> {
-        ledger::append(self.root, &self.file("blocked.jsonl"), &summary)
+        let path = self.file("blocked.jsonl");
+        ledger::prepare(self.root, &path)?;
+        // Not `files::append_line`: waiting for the disk would take longer than the whole hook may.
+        let line = serde_json::to_string(summary)? + "\n";
+        Ok(std::fs::File::options().create(true).append(true).open(path)?.write_all(line.as_bytes())?)
     }
 
     pub fn blocks(&self) -> Result<Vec<String>> {
