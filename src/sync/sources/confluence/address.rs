@@ -1,0 +1,65 @@
+//! The site and the space or page in a Confluence address, as a browser shows it.
+
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Address {
+    /// What stands between the host and Confluence's own paths: `/wiki` on Cloud.
+    pub context: String,
+    pub place: Place,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Place {
+    Space(String),
+    Page(String),
+    Folder(String),
+    Titled { space: String, title: String },
+}
+
+impl Address {
+    pub fn parse(url: &Url) -> Option<Self> {
+        let parts: Vec<_> = url.path_segments()?.filter(|part| !part.is_empty()).collect();
+        let start = parts.iter().position(|part| matches!(*part, "spaces" | "display" | "pages"))?;
+        let query = |name| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
+        let decode = |part: &str| percent_decode_str(&part.replace('+', " ")).decode_utf8_lossy().into_owned();
+        let id = |id: &str| super::plain_id(id).map(String::from);
+        let place = match parts[start..] {
+            ["spaces", "viewspace.action"] => Place::Space(query("key")?),
+            ["spaces", _, "pages", "edit-v2", page, ..] | ["spaces", _, "pages", page, ..] => Place::Page(id(page)?),
+            ["spaces", _, "folder", folder, ..] => Place::Folder(id(folder)?),
+            ["spaces" | "display", space] | ["spaces", space, "overview" | "pages"] => Place::Space(decode(space)),
+            ["display", space, title] => Place::Titled { space: decode(space), title: decode(title) },
+            ["pages", _] => match query("pageId") {
+                Some(page) => Place::Page(id(&page)?),
+                None => Place::Titled { space: query("spaceKey")?, title: query("title")? },
+            },
+            _ => return None,
+        };
+        Some(Self { context: parts[..start].iter().map(|part| format!("/{part}")).collect(), place })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_of_cloud_and_data_center_are_understood() {
+        let titled = Place::Titled { space: "ENG".into(), title: "On call+".into() };
+        let cases = [
+            ("/wiki/spaces/ENG/overview?homepageId=1", "/wiki", Place::Space("ENG".into())),
+            ("/wiki/spaces/ENG/pages/12/Title", "/wiki", Place::Page("12".into())),
+            ("/wiki/spaces/ENG/folder/13", "/wiki", Place::Folder("13".into())),
+            ("/confluence/display/ENG/", "/confluence", Place::Space("ENG".into())),
+            ("/display/ENG/On+call%2B", "", titled),
+            ("/pages/viewpage.action?pageId=14", "", Place::Page("14".into())),
+        ];
+        let parse = |path| Address::parse(&format!("https://wiki.example{path}").parse().unwrap());
+        for (path, context, place) in cases {
+            assert_eq!(parse(path), Some(Address { context: context.into(), place }));
+        }
+        assert_eq!(parse("/wiki/x/AbCd"), None);
+    }
+}

@@ -1,0 +1,218 @@
+//! A folder of a git repository. Nothing is checked out, so no link, hook or filter of the repository takes effect.
+
+mod address;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use anyhow::{Context, Result, ensure};
+use async_trait::async_trait;
+use jiff::Timestamp;
+use tempfile::TempDir;
+use tokio::process::Command;
+use url::Url;
+
+use super::FileType;
+use crate::config::sources;
+use crate::convert::{self, Converted};
+use crate::files;
+use crate::root::Root;
+use crate::scan::credentials;
+use crate::sync::source::{Known, Listing, Page, Source, Unusable, Why};
+use crate::sync::{api, token};
+use address::Address;
+
+const TIP: &str = "refs/heads/synced";
+/// Set when `kb` is run from a git hook, and meant for that repository.
+const INHERITED: [&str; 5] =
+    ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_ALTERNATE_OBJECT_DIRECTORIES"];
+const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(30 * 60);
+
+pub struct Git {
+    address: Address,
+    branch: Option<String>,
+    folder: Option<String>,
+    authorization: Option<String>,
+    /// Made anew for each run: settings found in the root could be a stranger's, and git would obey them.
+    repository: TempDir,
+    /// Holds the objects and the last tip, so that only new commits are downloaded.
+    cache: PathBuf,
+    /// Each page's blob.
+    blobs: HashMap<String, (String, FileType)>,
+}
+
+impl Git {
+    pub fn new(root: &Root, config: &sources::Source, dry_run: bool) -> Result<Self> {
+        let address = Address::parse(&config.url, &root.dir)?;
+        let mut authorization = None;
+        if config.token_env.is_some() {
+            let is_safe =
+                Url::parse(&address.remote).is_ok_and(|url| url.scheme() != "http" || api::is_safe_for_tokens(&url));
+            ensure!(
+                is_safe || !address.remote.starts_with("http"),
+                "the token would travel unencrypted; use an https:// url"
+            );
+            let user = config.user.as_deref().unwrap_or("x-access-token");
+            authorization = Some(token::basic(&format!("{user}:{}", token::from_environment(config)?)));
+        }
+        let repository = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let cache =
+            if dry_run { repository.path().join("cache") } else { root.cache_dir().join("git").join(&config.name) };
+        let (branch, folder) = (config.branch.clone(), config.path.clone());
+        Ok(Self { address, branch, folder, authorization, repository, cache, blobs: HashMap::new() })
+    }
+
+    async fn git(&self, args: &[&str]) -> Result<Vec<u8>> {
+        let mut command = Command::new("git");
+        command.current_dir(self.repository.path()).stdin(Stdio::null()).kill_on_drop(true);
+        for name in INHERITED {
+            command.env_remove(name);
+        }
+        command.env("GIT_DIR", self.repository.path()).env("GIT_OBJECT_DIRECTORY", self.cache.join("objects"));
+        command.env("GIT_TERMINAL_PROMPT", "0").env("GIT_LITERAL_PATHSPECS", "1");
+        command.env("GIT_ALLOW_PROTOCOL", "file:git:http:https:ssh");
+        if let Some(authorization) = &self.authorization {
+            // In the environment, since other users can read a command line.
+            command.env("GIT_CONFIG_COUNT", "1").env("GIT_CONFIG_KEY_0", "http.extraHeader");
+            command.env("GIT_CONFIG_VALUE_0", format!("Authorization: {authorization}"));
+            command.args(["-c", "http.followRedirects=false"]);
+        }
+        let output =
+            tokio::time::timeout(TIME_LIMIT, command.args(args).output()).await.context("git took over 30 minutes")?;
+        let output = output.context("cannot run git; install it, and put it on PATH")?;
+        let complaint = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+        ensure!(output.status.success(), "git {} failed: {:.400}", args[0], credentials::mask(&complaint));
+        Ok(output.stdout)
+    }
+
+    async fn text(&self, args: &[&str]) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.git(args).await?).into_owned())
+    }
+
+    /// The branch and the folder, from the settings or else from the address.
+    async fn place(&self) -> Result<(String, String)> {
+        let advice =
+            "cannot read the repository; check url, and that `git ls-remote` works on it without asking anything";
+        let refs = self
+            .text(&["ls-remote", "--symref", "--", &self.address.remote, "HEAD", "refs/heads/*", "refs/tags/*"])
+            .await;
+        let refs = refs.context(advice)?;
+        let default = refs.lines().find_map(|line| line.strip_prefix("ref: refs/heads/")?.strip_suffix("\tHEAD"));
+        let (branch, folder) = match &self.address.tree {
+            None => (default.unwrap_or("HEAD"), ""),
+            Some(tree) => {
+                let names = refs.lines().filter_map(|line| Some(line.split_once("\trefs/")?.1.split_once('/')?.1));
+                let split = |name| {
+                    Some((name, tree.strip_prefix(name).filter(|rest| rest.is_empty() || rest.starts_with('/'))?))
+                };
+                names.filter_map(split).next_back().unwrap_or_else(|| tree.split_once('/').unwrap_or((tree, "")))
+            }
+        };
+        let parts =
+            self.folder.as_deref().unwrap_or(folder).split(['/', '\\']).filter(|part| !matches!(*part, "" | "."));
+        Ok((self.branch.as_deref().unwrap_or(branch).into(), parts.map(|part| format!("{part}/")).collect()))
+    }
+
+    /// Makes the repository, on the objects of earlier runs if those are whole.
+    async fn prepare(&self) -> Result<()> {
+        let init = async || {
+            std::fs::create_dir_all(self.cache.join("objects"))?;
+            self.git(&["init", "--quiet", "--bare", "--template="]).await
+        };
+        if let Some(tip) = files::read_text_if_present(&self.cache.join("tip"))? {
+            init().await?;
+            let is_whole =
+                self.git(&["rev-list", "--quiet", "--objects", "--end-of-options", tip.trim()]).await.is_ok();
+            if is_whole && self.git(&["update-ref", "--", TIP, tip.trim()]).await.is_ok() {
+                return Ok(());
+            }
+        }
+        if self.cache.exists() {
+            std::fs::remove_dir_all(&self.cache).with_context(|| format!("cannot clear {}", self.cache.display()))?;
+        }
+        init().await.map(drop)
+    }
+
+    /// When each file under `folder` was last changed.
+    async fn edit_times(&self, folder: &str) -> Result<HashMap<String, Timestamp>> {
+        let log = [
+            "log",
+            "-z",
+            "--root",
+            "--no-renames",
+            "--no-show-signature",
+            "--name-only",
+            "--format=/%ct",
+            TIP,
+            "--",
+            folder,
+        ];
+        let (mut times, mut time) = (HashMap::new(), Timestamp::UNIX_EPOCH);
+        // No path starts with a slash.
+        for entry in self.text(&log).await?.split('\0').map(|entry| entry.trim_start_matches('\n')) {
+            match entry.strip_prefix('/') {
+                Some(seconds) => time = Timestamp::from_second(seconds.parse()?)?,
+                None => _ = times.entry(entry.to_owned()).or_insert(time),
+            }
+        }
+        Ok(times)
+    }
+}
+
+#[async_trait(?Send)]
+impl Source for Git {
+    async fn list(&mut self, _: &Known, listing: &mut Listing) -> Result<()> {
+        self.prepare().await?;
+        let (branch, folder) = self.place().await?;
+        let refspec = format!("+{branch}:{TIP}");
+        let fetch =
+            ["fetch", "--quiet", "--no-tags", "--no-auto-gc", "--update-shallow", "--", &self.address.remote, &refspec];
+        self.git(&fetch).await.with_context(|| format!("cannot fetch the branch {branch}; check its name"))?;
+        files::write_atomically(&self.cache.join("tip"), &self.git(&["rev-parse", TIP]).await?)?;
+
+        let pathspec = if folder.is_empty() { "." } else { &folder };
+        let tree = self.text(&["ls-tree", "-r", "-l", "-z", TIP, "--", pathspec]).await?;
+        // A shallow repository credits every file to its oldest commit.
+        let is_shallow = self.repository.path().join("shallow").exists();
+        let times = if is_shallow { HashMap::new() } else { self.edit_times(pathspec).await? };
+        for (details, path) in tree.split('\0').filter_map(|entry| entry.split_once('\t')) {
+            let [mode, _, blob, size] = details.split_whitespace().collect::<Vec<_>>()[..] else { continue };
+            let inner = path.strip_prefix(&folder).unwrap_or(path);
+            let (subfolder, name) = inner.rsplit_once('/').unwrap_or(("", inner));
+            let is_hidden = inner.split('/').any(|part| part.starts_with('.'));
+            let Some((file_type, stem)) = FileType::of(name).filter(|_| !is_hidden) else { continue };
+            if !mode.starts_with("100") {
+                listing.leave_out(path, path, Why::Unsupported("it is a link, and links are not followed".into()));
+            } else if size.parse::<usize>()? > convert::MAX_BYTES {
+                listing.leave_out(path, path, Why::Unsupported(Unusable::too_large().0));
+            } else {
+                let page = Page::new(
+                    path,
+                    stem,
+                    self.address.page(&branch, path),
+                    times.get(path).copied(),
+                    Some(blob.into()),
+                );
+                listing.add(Page { folder: subfolder.into(), is_file: true, ..page });
+                self.blobs.insert(path.into(), (blob.into(), file_type));
+            }
+        }
+        Ok(())
+    }
+
+    async fn fetch(&self, page: &Page) -> Result<Converted> {
+        let (blob, file_type) = &self.blobs[&page.id];
+        // Without its tip, the next run builds a damaged cache anew.
+        let bytes = self
+            .git(&["cat-file", "blob", blob])
+            .await
+            .inspect_err(|_| _ = std::fs::remove_file(self.cache.join("tip")))?;
+        file_type.read(bytes).await
+    }
+
+    /// A link to a file is that file's address, which is known already.
+    fn page_id(&self, _: &Url) -> Option<String> {
+        None
+    }
+}
