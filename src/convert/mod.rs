@@ -54,12 +54,6 @@ pub fn to_markdown(format: Format, bytes: &[u8]) -> Result<Converted> {
 }
 
 #[cfg(test)]
-pub(crate) fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases: 128, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
-}
-
-#[cfg(test)]
 mod tests {
     use super::*;
 
