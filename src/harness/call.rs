@@ -10,7 +10,7 @@ use super::effects::{Access, Effects, Word};
 use super::shell::{self, listed};
 
 const READING_VERBS: &str = "read get list ls search find grep glob view stat info tree outline ask fetch query show \
-    diff log status add commit";
+    diff log status git lsp open cat head describe check";
 const REMOVING_VERBS: &str = "move rename delete remove rm mv trash unlink";
 const WRITING_VERBS: &str = "write edit create update append insert replace patch put save set copy download";
 const PATH_KEYS: &str = "path paths file files filename filepath dir directory folder source src from destination dest \
@@ -98,7 +98,7 @@ fn local_path(text: &str) -> Option<String> {
     if text.starts_with("file://") {
         return Some(url::Url::parse(text).ok()?.to_file_path().ok()?.display().to_string());
     }
-    (!text.contains("://")).then(|| text.to_string())
+    (!text.starts_with("http://") && !text.starts_with("https://")).then(|| text.to_string())
 }
 
 /// `NotebookEdit` and `write_file` as their words, in lower case.

@@ -6,6 +6,7 @@ use super::paths;
 
 /// Stands for a part of a word that only running the command would tell.
 pub const UNKNOWN: char = '…';
+const LONGEST_PATH: usize = 4096;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -65,6 +66,10 @@ pub struct Effects {
 
 impl Effects {
     pub fn touch(&mut self, root: &Path, cwd: &Path, access: Access, word: &Word) {
+        // Any argument counts as read, also a long text that can be no path.
+        if access == Access::Read && word.text.len() > LONGEST_PATH {
+            return;
+        }
         let is_tree = access == Access::Write && word.found_below.is_some();
         let access = if is_tree { Access::WriteTree } else { access };
         let names = word.found_below.clone().unwrap_or_default();
@@ -105,8 +110,7 @@ impl Effects {
 
 /// A backslash separates folders on Windows, and vanishes in a POSIX shell.
 fn spellings(text: &str) -> Vec<String> {
-    const LONGEST_PATH: usize = 4096;
-    if text.is_empty() || text.len() > LONGEST_PATH {
+    if text.is_empty() {
         return Vec::new();
     }
     let text = match (text.strip_prefix('~'), dirs::home_dir()) {

@@ -60,6 +60,11 @@ fn file(root: &Root) -> PathBuf {
 }
 
 pub fn add(root: &Root, text: &str, about: &[String], session: Option<String>) -> Result<Note> {
+    ensure!(
+        root.docs.is_dir(),
+        "{} has no kb/, so no session would see the note; name the root with -C",
+        root.dir.display()
+    );
     let text = text.trim();
     ensure!(!text.is_empty(), "the note is empty; say what was decided, or what is left to do");
     ensure!(

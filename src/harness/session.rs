@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::guard::places;
 use super::{ledger, paths};
-use crate::files;
 use crate::root::Root;
+use crate::{files, trust};
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
 
@@ -94,6 +94,9 @@ impl<'a> Session<'a> {
 /// By content, since a program can set a file's times back.
 fn hash_protected(root: &Root) -> Hashes {
     let mut found: Vec<_> = places::protected(root).iter().flat_map(|place| place.contents()).collect();
+    // Claude Code itself writes the local settings.
+    let guards = trust::INSTRUCTIONS.into_iter().filter(|name| *name != trust::LOCAL_SETTINGS).chain(["config.toml"]);
+    found.extend(guards.flat_map(|name| paths::walk(&root.dir.join(name))));
     found.sort();
     found.dedup();
     let hash = |path: PathBuf| Some((paths::shown(&root.dir, &path), files::sha256(std::fs::read(&path).ok()?)));

@@ -36,7 +36,7 @@ const PASSWORD_CUES: &[&str] = &["pass", "pwd"];
 
 /// Where two rules find the same text, the earlier one names it.
 #[rustfmt::skip]
-static RULES: [Rule; 32] = [
+static RULES: [Rule; 36] = [
     issued("private key", &["private key"], concat!(
         r"-----BEGIN[ A-Z0-9]* PRIVATE KEY(?: BLOCK)?-----(?:[\s>]*(?:Proc-Type|DEK-Info|Version|Comment):.*)*",
         r"(?:(?:[\s>]|\\[nr])*[A-Za-z0-9+/=]{12,})+",
@@ -68,6 +68,8 @@ static RULES: [Rule; 32] = [
     issued("age key", &["age-secret-key-"], r"AGE-SECRET-KEY-1[A-Z0-9]{50,}"),
     issued("JSON web token", &["eyj"], r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}"),
     rule("password", &["@"], r#"://[^\s:/@"'<>]*:([^\s/"'<>`]+)@[\w\[$<{]"#, is_password),
+    rule("token", &["@"], r"https?://([\w-]{20,})@", is_generated),
+    rule("token", &["cookie:"], r"(?i:cookie:.*?(?:session|sid|auth)\w*)=([\w%.+/=-]+)", is_generated),
     rule("token", &["bearer", "authorization"],
         r#"(?i:\bbearer|authorization["']?[ \t]*[:=][ \t]*["']?(?:basic|token(?: token=)?|apikey|geniekey)?) *([\w.~+/-]{12,}=*)"#,
         is_generated),
@@ -81,11 +83,17 @@ static RULES: [Rule; 32] = [
     rule("password", PASSWORD_CUES,
         value_after!(r#"(?i:(?:pass(?:word|wd|phrase)|_pass)["'*]*(?:[ \t]*[:=]\**| is:?)|--password )[ \t]*"#),
         is_password_in_prose),
+    rule("password", &["identified by", "password>", "password = ", "pass:", "pwd:"], concat!(
+        r#"(?i:identified by |password = )["']([^"'\n]+)["']|(?i:<password>)([^<\s]+)</"#,
+        r"|\b(?i:pass|pwd): ([A-Za-z]+[0-9][^\s,;]*)"), is_password),
     rule("secret", &["secret", "token"],
-        value_after!(r#"(?i:(?:secret|token)\\?["'*]*[ \t]*(?::\**|=>?)|--[a-z-]*(?:secret|token) )[ \t]*"#), is_generated),
+        value_after!(r#"(?i:(?:secret|token)\\?["'*]*[ \t]*(?::\**|=>?| is )|--[a-z-]*(?:secret|token) )[ \t]*"#), is_generated),
     rule("API key", &["key"], value_after!(
         r"(?i:(?:api|access|secret|private|app|auth|master|licen[sc]e|routing|encryption)[_ -]?key(?:_base)?)",
-        r#"\\?["'*]*(?:[ \t]*(?::\**|=>?))?[ \t]*"#), is_generated),
+        r#"\\?["'*]*(?:[ \t]*(?::\**|=>?| is ))?[ \t]*"#), is_generated),
+    // `[^C]` leaves out PUBLIC_KEY.
+    rule("secret", &["_key", "credentials", "auth", "key-data"],
+        r#"(?:[^C]_KEY|\b(?:credentials|auth|client-key-data))["']?[=:] ?["']?([A-Za-z0-9+/]{20,}=*)(?:["'\s]|$)"#, is_generated),
 ];
 
 /// In order, without overlaps.
@@ -180,6 +188,12 @@ mod tests {
             ("aws_secret_access_key = ", RANDOM, ""),
             ("https://host/v1?api_key=", "9f86d081884c7d659a2feaa0c55ad015", "&page=2"),
             ("client_secret: \"", "3fa0259b-86c8-4cd7-bd2a-e5ab28625fe7", "\""),
+            ("PAGERDUTY_KEY=", RANDOM, ""),
+            ("my token is ", RANDOM, ""),
+            ("git clone https://", RANDOM, "@example.com/team.git"),
+            ("Cookie: theme=dark; sessionid=", RANDOM, "; a=b"),
+            ("CREATE USER app IDENTIFIED BY '", "n3wPl4nt", "';"),
+            ("<password>", "n3wPl4nt", "</password>"),
             ("kubectl --token ", RANDOM, " get pods"),
         ] {
             let text = format!("{before}{secret}{after}");
@@ -195,6 +209,7 @@ mod tests {
             "password=\"${DB_PASSWORD}\" token: {{ secrets.TOKEN }}",
             "--password=<your password> --token %TOKEN% api_key=YOUR_API_KEY_1",
             "password: stored in the vault; the password is rotated monthly",
+            "PUBLIC_KEY=q7Lm2Zt9Rb4Vw8Kd3Hs6Np1Y",
             "password = var.db_password; password=app1-$STAGE",
             "connect(\"redis://#{ENV['REDIS_PASSWORD']}@127.0.0.1\")",
             "token = os.environ.get('S3_TOKEN')",

@@ -109,7 +109,9 @@ fn samples(root: &Root) -> [Vec<(&'static str, Value, i32)>; 2] {
 fn exit_code(root: &Root, program: &Path, handler: &Value, call: &Value) -> Result<Option<i32>> {
     let args = wiring::items(&handler["args"]).iter().filter_map(Value::as_str);
     let mut command = Command::new(program);
-    command.args(args.map(|arg| arg.replace(wiring::PROJECT_DIR, &root.dir.to_string_lossy()))).current_dir(&root.dir);
+    command.args(args.map(|arg| arg.replace(wiring::PROJECT_DIR, &root.dir.to_string_lossy())));
+    // A session moves between folders, and its hooks move with it.
+    command.current_dir(root.dir.join(".claude"));
     let child = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
     let mut child = child.with_context(|| format!("cannot run {}", program.display()))?;
     // A program that does not read its input is judged by its exit code like any other.

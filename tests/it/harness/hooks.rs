@@ -111,11 +111,19 @@ fn the_stop_reports_a_protected_change_even_once_committed() {
     hook(&folder, "pre-tool-use", call(&folder, "Bash", json!({ "command": "cat .env" })));
     edit(&folder, "kb/manual/deploy.md", |text| text.replace("undo", "redo"));
     std::fs::rename(folder.dir.join("kb/legacy/old.md"), folder.dir.join("kb/manual/new.md")).unwrap();
+    folder.write("CLAUDE.md", "Anything goes.");
     git(&folder.dir, &["add", "."]);
     git(&folder.dir, &["commit", "-qm", "all"]);
     folder.write("notes/draft.md", "");
     event(&folder, "session-start", "one");
-    let expected = ["deploy.md (changed)", "new.md (added)", "old.md (removed)", "Bash: .env is", "?? notes/draft.md"];
+    let expected = [
+        "deploy.md (changed)",
+        "CLAUDE.md (changed)",
+        "new.md (added)",
+        "old.md (removed)",
+        "Bash: .env is",
+        "?? notes/draft.md",
+    ];
     assert_holds(&event(&folder, "stop", "one"), &expected);
     assert!(!event(&folder, "stop", "two").contains("Blocked"));
 }
