@@ -1,6 +1,8 @@
 // What a copy button takes from a block of code.
 
 const PROMPT = /^\s*\$ +/;
+/** Pasted, a shell's `> ` would be a redirection that overwrites a file. An indented one is meant as that. */
+const SECOND_PROMPT = /^> /;
 /** The rest of a command that was wrapped without a backslash. Taking it for output could drop a `--dry-run`. */
 const WRAPPED = /^\s+(?:--?[a-z]|\||&&)/i;
 const HERE_DOCUMENT = /(?<!<)<<-?\s*(["']?)(\w+)\1(.*)\n(?:.*\n)*?\s*\2$/gm;
@@ -24,7 +26,7 @@ export function commandIn(block) {
     const prompted = PROMPT.test(line) && !inHereDocument(last);
     inCommand = prompted || (inCommand && (isUnfinished(last) || WRAPPED.test(line)));
     if (prompted) commands.push(line.replace(PROMPT, ""));
-    else if (inCommand) commands[commands.length - 1] = `${last}\n${line}`;
+    else if (inCommand) commands[commands.length - 1] = `${last}\n${line.replace(SECOND_PROMPT, "")}`;
   }
   return commands.join("\n");
 }

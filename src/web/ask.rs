@@ -23,7 +23,7 @@ use crate::service::{self, Question, Service, Vote};
 
 const LINES_OF_JSON: &str = "application/x-ndjson";
 /// Shown while only the samples are served; they answer the first three, and not the last.
-const SAMPLE_QUESTIONS: [&str; 4] = [
+pub const SAMPLE_QUESTIONS: [&str; 4] = [
     "How do I roll back a deploy?",
     "[FIRING:1] QuillQueueBacklog queue=orders",
     "What does PAY-4021 mean?",

@@ -25,6 +25,7 @@ use axum::response::Html;
 use tower_http::catch_panic::CatchPanicLayer;
 
 use crate::service::Service;
+pub use ask::SAMPLE_QUESTIONS;
 pub use error::WebError;
 
 const MAX_BODY_BYTES: usize = 1 << 20;
