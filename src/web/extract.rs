@@ -2,10 +2,13 @@
 
 use axum::extract::{Form, FromRequest, Json, Request};
 use axum::http::{HeaderMap, StatusCode, header};
+use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{MAX_BODY_BYTES, WebError};
+
+const MAX_DRAINED_BYTES: usize = 128 << 20;
 
 /// A JSON object whose field names are read in any letter case. `T` spells them in lower case.
 pub struct JsonBody<T>(pub T);
@@ -17,7 +20,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = WebError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
-        let Json(fields) = Json::<Map<String, Value>>::from_request(request, state)
+        let Json(fields) = Json::<Map<String, Value>>::from_request(buffered(request).await?, state)
             .await
             .map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))?;
         let fields: Value = fields.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
@@ -31,17 +34,31 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Fields<T> {
     type Rejection = WebError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
-        let read = Form::from_request(request, state).await;
+        let read = Form::from_request(buffered(request).await?, state).await;
         read.map(|Form(fields)| Self(fields)).map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))
     }
 }
 
+/// Reads on past the limit, since a client that is cut off while it sends never sees the reason.
+async fn buffered(request: Request) -> Result<Request, WebError> {
+    let (head, body) = request.into_parts();
+    let (mut chunks, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
+    while size <= MAX_DRAINED_BYTES && let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| WebError::bad_request("the request was cut short; send it again"))?;
+        size += chunk.len();
+        if size <= MAX_BODY_BYTES {
+            kept.extend_from_slice(&chunk);
+        }
+    }
+    if size > MAX_BODY_BYTES {
+        let message = format!("the request is over {MAX_BODY_BYTES} bytes; keep only the lines that matter");
+        return Err(WebError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
+    }
+    Ok(Request::from_parts(head, kept.into()))
+}
+
 fn rejected(status: StatusCode, cause: &str) -> WebError {
     match status {
-        StatusCode::PAYLOAD_TOO_LARGE => WebError::new(
-            status,
-            format!("the request is over {MAX_BODY_BYTES} bytes; keep only the lines that matter"),
-        ),
         StatusCode::UNSUPPORTED_MEDIA_TYPE => WebError::new(status, cause),
         _ => WebError::bad_request(format!("{cause:.300}; docs/http.md lists the fields")),
     }
