@@ -104,9 +104,8 @@ async function follow(fields, pending, signal) {
     } else if (update.kind === "step") {
       one(".step", pending).textContent = update.text;
     } else {
-      const place = one(update.kind === "checked" ? ".checked" : ".passages .prose", pending);
+      const place = one(update.kind === "checked" ? ".checked" : ".passages", pending);
       place.innerHTML = update.html;
-      place.parentElement?.removeAttribute("hidden");
       addCopyButtons(place);
     }
   }
@@ -134,7 +133,8 @@ function showAnswer({ html, question, address }, fields, pending) {
   // The service has masked any credentials. Whatever was typed since is left alone.
   if (input.value === fields.get("q")) input.value = question;
   document.title = `${question.slice(0, 60)} · kb`;
-  history.pushState(null, "", address);
+  const again = new URLSearchParams(shown).get("q") === question;
+  history[again ? "replaceState" : "pushState"](null, "", address);
   shown = location.search;
 }
 
@@ -145,7 +145,7 @@ function showAnswer({ html, question, address }, fields, pending) {
  */
 function settle(pending, notice) {
   const passages = one(".passages", pending);
-  pending.replaceWith(notice, ...(passages.hidden ? [] : [passages]));
+  pending.replaceWith(notice, ...(passages.hasChildNodes() ? [passages] : []));
 }
 
 /**

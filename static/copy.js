@@ -10,7 +10,7 @@ export function addCopyButtons(within) {
     block.replaceWith(frame);
     frame.append(block, copyButton(block));
   }
-  for (const code of within.querySelectorAll(".answer .prose :not(pre, a, h3) > code")) {
+  for (const code of within.querySelectorAll(".prose code:not(:is(pre, a, h1, h2, h3, h4, h5, h6) *)")) {
     if (/\S \S/.test(code.textContent)) code.after(copyButton(code));
   }
 }

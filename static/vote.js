@@ -13,7 +13,9 @@ export async function vote(form, button) {
   try {
     const body = JSON.stringify({ ...fields, helpful });
     await post("/feedback", { body, headers: { "content-type": "application/json" } });
-    for (const thumb of form.querySelectorAll("[aria-pressed]")) thumb.ariaPressed = String(thumb === button);
+    for (const thumb of form.querySelectorAll("[aria-pressed]")) {
+      thumb.ariaPressed = String(thumb.getAttribute("value") === button.value);
+    }
     outcome.classList.remove("bad");
     if (helpful) outcome.textContent = "Thanks, that’s saved.";
     else if (fields.note) outcome.textContent = "Thanks. Your note is saved, on the list of gaps.";

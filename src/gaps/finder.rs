@@ -49,7 +49,8 @@ impl Finder {
         let mut gaps = Vec::new();
         for mut records in memory.group(misses, models.as_deref()) {
             records.sort_by_key(|record| record.at);
-            let keywords_only = never_will && records.iter().all(|record| is_unconfirmed(record));
+            let keywords_only =
+                never_will && records.iter().all(|record| is_unconfirmed(record) && record.stub.is_none());
             gaps.push(locate(Gap { keywords_only, ..Gap::of(&records) }, &snapshot)?);
         }
         gaps.sort_by_key(|gap| Reverse((gap.count, gap.last_asked)));

@@ -19,7 +19,7 @@ use super::{WebError, markdown, page};
 use crate::config::EngineKind;
 use crate::engine::Progress;
 use crate::index::Status;
-use crate::service::{self, Question, Service, Vote};
+use crate::service::{self, Asked, Question, Service, Vote};
 
 const LINES_OF_JSON: &str = "application/x-ndjson";
 /// Shown while only the samples are served; they answer the first three, and not the last.
@@ -62,10 +62,10 @@ async fn show(State(service): State<Arc<Service>>, Fields(link): Fields<Link>) -
     if link.q.trim().is_empty() {
         return Ok(ask_page(&service, "", None, None)?.into_response());
     }
-    // Once the documents change, an earlier answer may be wrong.
-    let given = link.id.and_then(|id| service.recall(&id));
-    let given =
-        given.filter(|asked| asked.question == link.q && asked.fingerprint == service.library.snapshot().fingerprint());
+    let given = link
+        .id
+        .and_then(|id| service.recall(&id))
+        .filter(|asked| asked.question == link.q && still_holds(&service, asked));
     let asked = match given {
         Some(asked) => Ok(asked),
         None => service.ask(Question { record: false, local: true, ..Question::new(&link.q) }).await,
@@ -76,6 +76,11 @@ async fn show(State(service): State<Arc<Service>>, Fields(link): Fields<Link>) -
         }
         Err(error) => failed(&service, &link.q, error.into()),
     }
+}
+
+/// Once the documents have changed, or the models have come, an earlier answer may be wrong.
+fn still_holds(Service { library, .. }: &Service, asked: &Asked) -> bool {
+    asked.fingerprint == library.snapshot().fingerprint() && !(asked.answer.keywords_only && library.models().is_some())
 }
 
 async fn ask(
@@ -144,15 +149,10 @@ fn streamed(service: Arc<Service>, question: Question) -> Response {
 }
 
 fn update(service: &Service, progress: Progress) -> Result<Update, WebError> {
-    let snapshot = service.library.snapshot();
     Ok(match progress {
-        // The local engine's refusal is no verdict yet: the model may still find something.
-        Progress::Passages(local) if local.not_in_kb => Update::Step { text: "Looking further".into() },
-        Progress::Passages(local) => {
-            Update::Passages { html: markdown::answer(&snapshot, &local.answer, &local.sources) }
-        }
+        Progress::Passages(local) => Update::Passages { html: turn::meanwhile(service, &local)? },
         Progress::Step(text) => Update::Step { text },
-        Progress::Checked(text) => Update::Checked { html: markdown::answer(&snapshot, &text, &[]) },
+        Progress::Checked(text) => Update::Checked { html: markdown::answer(&service.library, &text, &[]) },
     })
 }
 

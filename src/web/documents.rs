@@ -14,7 +14,6 @@ use super::extract::Fields;
 use super::listing::{self, Crumb};
 use super::{WebError, blocking, markdown, page};
 use crate::corpus::{self, Age, Document, Section};
-use crate::index::Snapshot;
 use crate::root::Root;
 use crate::service::Service;
 
@@ -58,7 +57,7 @@ async fn show(
         let path = percent_encoding::percent_decode_str(uri.path().trim_matches('/')).decode_utf8_lossy();
         let (snapshot, status) = (service.library.snapshot(), service.library.status());
         if let Some(document) = snapshot.document(&path)? {
-            return read(&service, &snapshot, &document, options.lines.as_deref().and_then(line_range));
+            return read(&service, &document, options.lines.as_deref().and_then(line_range));
         }
         if let Some(image) = image(&service.root, &path)? {
             return Ok(image);
@@ -79,18 +78,13 @@ async fn show(
     .await
 }
 
-fn read(
-    service: &Service,
-    snapshot: &Arc<Snapshot>,
-    document: &Document,
-    cited: Option<[usize; 2]>,
-) -> Result<Response, WebError> {
+fn read(service: &Service, document: &Document, cited: Option<[usize; 2]>) -> Result<Response, WebError> {
     let headings = &document.sections[1..];
     let template = DocumentPage {
         document,
         crumbs: listing::crumbs(&document.path),
         age: service.library.age(document),
-        body: markdown::document(snapshot, document, cited),
+        body: markdown::document(&service.library, document, cited),
         cited,
         contents: headings.iter().filter(|section| matches!(section.trail.len(), 1 | 2)).collect(),
         opens_with_title: !document.is_plain_text()

@@ -43,7 +43,9 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Fields<T> {
 async fn buffered(request: Request) -> Result<Request, WebError> {
     let (head, body) = request.into_parts();
     let (mut chunks, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
-    while size <= MAX_DRAINED_BYTES && let Some(chunk) = chunks.next().await {
+    while size <= MAX_DRAINED_BYTES
+        && let Some(chunk) = chunks.next().await
+    {
         let chunk = chunk.map_err(|_| WebError::bad_request("the request was cut short; send it again"))?;
         size += chunk.len();
         if size <= MAX_BODY_BYTES {

@@ -1,6 +1,6 @@
 //! The document browser: one folder, or what matches a filter, a page at a time.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use askama::Template;
 
@@ -53,7 +53,7 @@ pub fn of<'a>(
     page: usize,
 ) -> Option<Listing<'a>> {
     let words: Vec<String> = find.split_whitespace().map(str::to_lowercase).collect();
-    let (mut exists, mut folders, mut entries) = (folder == "kb", BTreeMap::new(), Vec::new());
+    let (mut exists, mut folders, mut entries) = (folder == "kb", HashMap::new(), Vec::new());
     for entry in snapshot.entries() {
         let Some(below) = entry.path.strip_prefix(folder).and_then(|rest| rest.strip_prefix('/')) else { continue };
         exists = true;
@@ -67,6 +67,8 @@ pub fn of<'a>(
     let documents = entries.len() + folders.values().sum::<usize>();
     let pages = (folders.len() + entries.len()).div_ceil(ROWS_PER_PAGE).max(1);
     let page = page.clamp(1, pages);
+    let mut folders = Vec::from_iter(folders);
+    folders.sort_by_cached_key(|(name, _)| (name.to_lowercase(), *name));
     let folders = folders.into_iter().map(|(name, documents)| Row::Folder { name, documents });
     let rows =
         folders.chain(entries.into_iter().map(Row::Document)).skip((page - 1) * ROWS_PER_PAGE).take(ROWS_PER_PAGE);

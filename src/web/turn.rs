@@ -22,7 +22,7 @@ pub struct Turn<'a> {
 
 impl Turn<'_> {
     pub fn render(service: &Service, asked: &Asked) -> Result<String, WebError> {
-        let (snapshot, answer) = (service.library.snapshot(), &asked.answer);
+        let (library, answer) = (&service.library, &asked.answer);
         let escalation = service.root.config.escalation.as_deref().filter(|_| answer.not_in_kb);
         let turn = Turn {
             asked,
@@ -30,9 +30,9 @@ impl Turn<'_> {
             body: if answer.not_in_kb {
                 String::new()
             } else {
-                markdown::answer(&snapshot, &answer.answer, &answer.sources)
+                markdown::answer(library, &answer.answer, &answer.sources)
             },
-            escalation: escalation.map(|line| markdown::answer(&snapshot, line, &[])),
+            escalation: escalation.map(|line| markdown::answer(library, line, &[])),
             engine: service.engine.kind(),
         };
         Ok(page(&turn)?.0)
@@ -41,6 +41,20 @@ impl Turn<'_> {
     fn is_written(&self) -> bool {
         self.answer.engine != EngineKind::Local
     }
+}
+
+#[derive(Template)]
+#[template(path = "meanwhile.html")]
+struct Meanwhile<'a> {
+    local: &'a Answer,
+    /// Cleaned HTML.
+    quote: Option<String>,
+}
+
+/// What to read while a model works. The local engine's refusal is no verdict yet, and is not shown as one.
+pub fn meanwhile(service: &Service, local: &Answer) -> Result<String, WebError> {
+    let quote = (!local.not_in_kb).then(|| markdown::answer(&service.library, &local.answer, &local.sources));
+    Ok(page(&Meanwhile { local, quote })?.0)
 }
 
 /// The shareable address of a masked question. With `id`, it shows that very answer for as long as it holds.

@@ -1,18 +1,15 @@
 //! The allow-list that all rendered markdown passes. Only an image among the documents is ever loaded.
 
 use std::borrow::Cow;
-use std::sync::Arc;
 
 use crate::corpus::{self, Target};
-use crate::index::Snapshot;
+use crate::index::Library;
 
-/// Where an address leads, as seen from the document `from`.
-pub fn resolver(snapshot: &Arc<Snapshot>, from: &str) -> impl Fn(&str) -> Target + Send + Sync + use<> {
-    let (snapshot, from) = (snapshot.clone(), from.to_owned());
-    move |address| snapshot.resolve(&from, address)
-}
+const PAGE_IDS: [&str; 5] = ["kb-main", "kb-ask", "kb-thread", "kb-status", "kb-pending"];
 
-pub fn clean(html: &str, resolve: impl Fn(&str) -> Target + Send + Sync + 'static) -> String {
+/// Addresses in `html` are read as those of the document `from`.
+pub fn clean(html: &str, library: &Library, from: &str) -> String {
+    let (snapshot, root, from) = (library.snapshot(), library.root().clone(), from.to_owned());
     let mut cleaner = ammonia::Builder::default();
     for element in ["h1", "h2", "h3", "h4", "h5", "h6", "a", "div"] {
         cleaner.add_tag_attributes(element, &["id"]);
@@ -30,9 +27,9 @@ pub fn clean(html: &str, resolve: impl Fn(&str) -> Target + Send + Sync + 'stati
         .set_tag_attribute_value("pre", "tabindex", "0")
         .attribute_filter(move |_, attribute, value| match attribute {
             "href" if value.starts_with('#') => Some(value.into()),
-            "href" => href(value, resolve(value)),
-            "src" => match resolve(value) {
-                Target::File(path) => Some(corpus::url(&path, "").into()),
+            "href" => href(value, snapshot.resolve(&from, value)),
+            "src" => match snapshot.resolve(&from, value) {
+                Target::File(path) => corpus::readable_file(&root, &path).map(|_| corpus::url(&path, "").into()),
                 _ => None,
             },
             "id" | "name" if PAGE_IDS.contains(&value) => None,
@@ -41,8 +38,6 @@ pub fn clean(html: &str, resolve: impl Fn(&str) -> Target + Send + Sync + 'stati
         .clean(html)
         .to_string()
 }
-
-const PAGE_IDS: [&str; 4] = ["kb-main", "kb-ask", "kb-thread", "kb-status"];
 
 fn href(written: &str, target: Target) -> Option<Cow<'_, str>> {
     match target {

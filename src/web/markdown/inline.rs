@@ -12,9 +12,8 @@ use crate::corpus;
 
 static ADDRESS: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"https?://[a-zA-Z0-9][!#-;=?-Z_a-z~]*[a-zA-Z0-9/=_]"#).unwrap());
-static REMOTE_IMAGE: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(?i)<img\s(?:[^>]*?\s)?src=["']?((?:https?:)?//[^\s"'<>]+)[^>]*>"#).unwrap()
-});
+static REMOTE_IMAGE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"(?i)<img\s(?:[^>]*?\s)?src=["']?((?:https?:)?//[^\s"'<>]+)[^>]*>"#).unwrap());
 /// Real elements that would take the text after them along when they are cleaned away.
 const SWALLOWING: [&str; 3] = ["script", "style", "iframe"];
 

@@ -4,28 +4,27 @@ mod clean;
 mod inline;
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use pulldown_cmark::{Event, Tag, TagEnd, TextMergeWithOffset};
 
 use crate::answer::Source;
 use crate::corpus::{self, Document};
-use crate::index::Snapshot;
+use crate::index::Library;
 
 /// An answer, with its citations as links to the cited lines.
-pub fn answer(snapshot: &Arc<Snapshot>, markdown: &str, sources: &[Source]) -> String {
+pub fn answer(library: &Library, markdown: &str, sources: &[Source]) -> String {
     let from = sources.first().map_or("kb/", |source| &source.path);
-    clean::clean(&render(markdown, sources, None, None), clean::resolver(snapshot, from))
+    clean::clean(&render(markdown, sources, None, None), library, from)
 }
 
 /// A whole document, with the ids that citations land on, and the `cited` lines marked.
-pub fn document(snapshot: &Arc<Snapshot>, document: &Document, cited: Option<[usize; 2]>) -> String {
+pub fn document(library: &Library, document: &Document, cited: Option<[usize; 2]>) -> String {
     let html = if document.is_plain_text() {
         plain_text(document, cited)
     } else {
         render(&document.markdown, &[], Some(document), cited)
     };
-    clean::clean(&html, clean::resolver(snapshot, &document.path))
+    clean::clean(&html, library, &document.path)
 }
 
 /// A text file keeps its line breaks and its punctuation.

@@ -16,7 +16,7 @@ impl Page {
     }
 
     async fn of(markdown: &str, query: &str) -> Self {
-        let folder = Folder::with(&[("kb/ops/a.md", markdown), ("kb/b c.md", "# B\nText.")]);
+        let folder = Folder::with(&[("kb/ops/a.md", markdown), ("kb/b c.md", "# B\nText."), ("kb/ops/img/d.png", "")]);
         Self::at(&folder.serve().ready().await, &format!("/kb/ops/a.md{query}")).await
     }
 
@@ -65,7 +65,7 @@ async fn a_document_brings_no_script_form_or_remote_image() {
 #[tokio::test]
 async fn placeholders_stay_visible_and_links_are_resolved() {
     let markdown = "Run <script> in <namespace>.\n\n<host>\nreboot\n\n!!! warning\n    Careful.\n\n\
-                    [b](../b%20c.md#b) ![d](img/d.png) [out](../../x.md) https://example.com/a?b=1&c=2.";
+                    [b](../b%20c.md#b) ![d](img/d.png) ![gone](gone.png) [out](../../x.md) https://example.com/a?b=1&c=2.";
     let page = Page::of(markdown, "").await;
     assert_eq!(page.texts(".prose > p")[..2], ["Run <script> in <namespace>.", "<host> reboot"]);
     assert_eq!(page.texts("blockquote.warn"), ["Warning: Careful."]);
@@ -126,4 +126,18 @@ async fn a_shared_link_never_shows_an_answer_that_was_since_edited() {
         server.get(address).await.text().await.unwrap().contains("skiff undo")
     })
     .await;
+}
+
+#[tokio::test]
+async fn a_stale_source_is_named_above_the_answer() {
+    let folder = Folder::with(&[("kb/a.md", "---\nsynced: 2020-01-01\n---\n# Roll back a deploy\nRun `skiff undo`.")]);
+    let page = Page::at(&folder.serve().ready().await, &format!("/?q={COVERED}")).await;
+    assert!(page.texts(".answer > .warn")[0].contains("2020-01-01"));
+}
+
+#[tokio::test]
+async fn a_text_file_is_shown_as_it_stands() {
+    let folder = Folder::with(&[("kb/a.txt", "Tidy up\nrm *.log *.tmp <b>\n")]);
+    let page = Page::at(&folder.serve().ready().await, "/kb/a.txt?lines=2").await;
+    assert_eq!(page.texts("mark"), ["rm *.log *.tmp <b>"]);
 }
