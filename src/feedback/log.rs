@@ -1,13 +1,14 @@
 //! Appending to the file, so that writers in any number of processes never interleave.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
+use std::io::{ErrorKind, Read};
+use std::path::PathBuf;
 use std::sync::{Arc, Once};
 
 use anyhow::{Context, Result, ensure};
 
 use super::{History, Record};
+use crate::files;
 use crate::root::Root;
 
 #[derive(Clone)]
@@ -31,8 +32,7 @@ impl Log {
                     tracing::warn!("feedback.jsonl holds pasted logs, and git may not ignore it: {error:#}");
                 }
             });
-            append_line(&path, &serde_json::to_string(&record)?)
-                .with_context(|| format!("cannot write {}", path.display()))
+            files::append_line(&path, &serde_json::to_string(&record)?)
         })
         .await?
     }
@@ -58,20 +58,4 @@ impl Log {
         ensure!(!path.is_symlink(), "{} is a link; make it a plain file", path.display());
         Ok(path)
     }
-}
-
-fn append_line(path: &Path, line: &str) -> std::io::Result<()> {
-    let mut file = File::options().read(true).append(true).create(true).open(path)?;
-    file.lock()?;
-    let mut last = [b'\n'];
-    if file.metadata()?.len() > 0 {
-        file.seek(SeekFrom::End(-1))?;
-        file.read_exact(&mut last)?;
-    }
-    // A line torn by a crash is closed first, so that it does not take this one with it.
-    let opening = if last == [b'\n'] { "" } else { "\n" };
-    file.write_all(format!("{opening}{line}\n").as_bytes())?;
-    // The next writer need not wait for the disk too.
-    file.unlock()?;
-    file.sync_data()
 }
