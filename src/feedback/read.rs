@@ -84,7 +84,6 @@ fn complete_from_text(record: &mut Record) {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -126,7 +125,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::scan::seeded())]
 
         #[test]
         fn junk_costs_no_other_line(junk: Vec<u8>, cut in 0..A.len()) {

@@ -61,7 +61,6 @@ fn is_loopback(host: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     use super::*;
 
@@ -93,7 +92,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::scan::seeded())]
 
         #[test]
         fn a_name_that_only_holds_ours_is_foreign(host in r"[a-z]{1,5}[.@-](localhost|127\.0\.0\.1)|(localhost|127\.0\.0\.1)[.@-][a-z]{1,5}") {
