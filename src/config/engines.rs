@@ -1,11 +1,103 @@
 //! The `[api]` and `[claude]` tables.
 
+use std::num::{NonZeroU16, NonZeroU32};
+
 use serde::Deserialize;
 
-#[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Api {}
+const TIMEOUT_SECONDS: NonZeroU32 = NonZeroU32::new(60).unwrap();
+const MAX_STEPS: NonZeroU32 = NonZeroU32::new(12).unwrap();
 
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Claude {}
+pub struct Api {
+    pub provider: Protocol,
+    pub base_url: Option<String>,
+    pub model: Option<String>,
+    /// The variable that holds the key; empty for a server that takes none.
+    pub key_env: Option<String>,
+    pub auth: Option<Auth>,
+    pub anthropic_version: String,
+    pub max_tokens_field: Option<String>,
+    pub timeout_seconds: NonZeroU32,
+    /// Model calls for one question.
+    pub max_steps: NonZeroU32,
+    /// Read and written, over all the calls for one question.
+    pub max_total_tokens: NonZeroU32,
+    /// Written in one call, thinking included.
+    pub max_output_tokens: NonZeroU32,
+    pub compact_after_tokens: NonZeroU32,
+    pub prices: Option<Prices>,
+}
+
+impl Default for Api {
+    fn default() -> Self {
+        Self {
+            provider: Protocol::Anthropic,
+            base_url: None,
+            model: None,
+            key_env: None,
+            auth: None,
+            anthropic_version: "2026-10-21".into(),
+            max_tokens_field: None,
+            timeout_seconds: TIMEOUT_SECONDS,
+            max_steps: MAX_STEPS,
+            max_total_tokens: NonZeroU32::new(400_000).unwrap(),
+            max_output_tokens: NonZeroU32::new(8192).unwrap(),
+            compact_after_tokens: NonZeroU32::new(60_000).unwrap(),
+            prices: None,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Protocol {
+    Anthropic,
+    OpenAi,
+}
+
+/// The header that carries the key.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Auth {
+    Bearer,
+    XApiKey,
+    ApiKey,
+}
+
+/// US dollars for a million tokens. Cached tokens cost as much as other input unless said otherwise.
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Prices {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Claude {
+    pub command: String,
+    pub model: Option<String>,
+    pub timeout_seconds: NonZeroU32,
+    pub max_steps: NonZeroU32,
+    pub max_cost_usd: f64,
+    pub max_processes: NonZeroU16,
+    /// More variables for the CLI to see, such as those that an `apiKeyHelper` needs.
+    pub pass_env: Vec<String>,
+}
+
+impl Default for Claude {
+    fn default() -> Self {
+        Self {
+            command: "claude".into(),
+            model: None,
+            timeout_seconds: TIMEOUT_SECONDS,
+            max_steps: MAX_STEPS,
+            max_cost_usd: 1.0,
+            max_processes: NonZeroU16::new(4).unwrap(),
+            pass_env: Vec::new(),
+        }
+    }
+}

@@ -6,6 +6,6 @@ use axum::Router;
 
 use crate::service::Service;
 
-pub fn routes(_service: Arc<Service>) -> Router<Arc<Service>> {
-    Router::new()
+pub fn routes(service: Arc<Service>) -> Router<Arc<Service>> {
+    Router::new().route_service("/mcp", crate::mcp::server(service, None).over_http())
 }

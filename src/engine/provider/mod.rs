@@ -1,0 +1,215 @@
+//! One streamed call to a model API. Only this module sees the wire formats.
+
+mod address;
+mod anthropic;
+mod openai;
+mod retry;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use eventsource_stream::Eventsource;
+use futures_util::StreamExt;
+use serde_json::Value;
+
+use super::event::{Event, Observer, Usage};
+use crate::config::engines::{Api, Protocol};
+use crate::tools::Toolbox;
+use address::Address;
+
+/// Far more than the longest reply takes as an event stream.
+const MAX_STREAM_BYTES: usize = 32 << 20;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+pub struct Provider {
+    http: reqwest::Client,
+    address: Address,
+    wire: &'static dyn Wire,
+    settings: Api,
+}
+
+/// Only ever appended to: new models reject a history that was edited, and the cache would miss.
+pub struct Conversation {
+    system: String,
+    /// As the provider wants them, so that thinking blocks go back untouched.
+    messages: Vec<Value>,
+}
+
+#[derive(Debug, Default)]
+pub struct Reply {
+    pub text: String,
+    pub calls: Vec<Call>,
+    pub stop: Stop,
+    pub usage: Usage,
+    message: Value,
+}
+
+#[derive(Debug, Default, Clone, PartialEq, Eq)]
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    /// Meant to be JSON.
+    pub arguments: String,
+}
+
+impl Call {
+    pub fn input(&self) -> Result<Value> {
+        let text = if self.arguments.trim().is_empty() { "{}" } else { &self.arguments };
+        let object = serde_json::from_str(text).context("the arguments are not a JSON object; call the tool again")?;
+        Ok(Value::Object(object))
+    }
+
+    /// Providers reject a history with broken arguments in it.
+    fn input_to_replay(&self) -> Value {
+        self.input().unwrap_or_else(|_| Value::Object(Default::default()))
+    }
+}
+
+#[derive(Debug)]
+pub struct CallResult {
+    pub id: String,
+    pub text: String,
+    pub failed: bool,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub enum Stop {
+    #[default]
+    Done,
+    /// The model goes on when it is sent its own reply.
+    Paused,
+    /// The provider disowns the reply; it is worth asking again.
+    Void,
+    TooLong,
+    Declined,
+}
+
+trait Wire: Send + Sync {
+    fn body(&self, provider: &Provider, conversation: &Conversation, tools: &Toolbox, may_call: bool) -> Value;
+    fn add_text(&self, messages: &mut Vec<Value>, text: &str);
+    fn add_results(&self, messages: &mut Vec<Value>, results: &[CallResult]);
+    fn decoder(&self) -> Box<dyn Decoder>;
+}
+
+trait Decoder: Send {
+    /// Returns the answer text that the record adds.
+    fn take(&mut self, record: &Value) -> String;
+    /// Whether the reply is whole.
+    fn is_complete(&self) -> bool;
+    fn finish(self: Box<Self>) -> Reply;
+}
+
+impl Provider {
+    pub fn new(settings: &Api) -> Result<Self> {
+        let address = Address::resolve(settings, |name| std::env::var(name).ok())?;
+        // A redirect would take the key and the documents to a host that nobody chose.
+        let http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let http = if address.is_loopback { http.no_proxy() } else { http };
+        let wire: &dyn Wire = match settings.provider {
+            Protocol::Anthropic => &anthropic::Messages,
+            Protocol::OpenAi => &openai::Chat,
+        };
+        Ok(Self { http: http.connect_timeout(CONNECT_TIMEOUT).build()?, address, wire, settings: settings.clone() })
+    }
+
+    pub fn model(&self) -> &str {
+        &self.address.model
+    }
+
+    pub fn add_text(&self, conversation: &mut Conversation, text: &str) {
+        self.wire.add_text(&mut conversation.messages, text);
+    }
+
+    pub fn add_results(&self, conversation: &mut Conversation, results: &[CallResult]) {
+        self.wire.add_results(&mut conversation.messages, results);
+    }
+
+    /// Asks for the next message, and appends it unless it is void.
+    pub async fn reply(
+        &self,
+        conversation: &mut Conversation,
+        tools: &Toolbox,
+        may_call: bool,
+        observer: &Observer,
+    ) -> Result<Reply> {
+        let body = self.wire.body(self, conversation, tools, may_call).to_string();
+        let received = async { self.receive(self.send(&body, observer).await?, observer).await };
+        let mut reply = received.await.map_err(|error| anyhow!(self.address.without_key(&format!("{error:#}"))))?;
+        if reply.usage.total() == 0 {
+            let written = reply.message.to_string();
+            reply.usage = Usage { input: tokens_in(&body), output: tokens_in(&written), estimated: true, ..reply.usage };
+        }
+        reply.usage.cost_usd = self.settings.prices.map(|prices| reply.usage.cost(&prices));
+        observer(Event::Spent(reply.usage));
+        if reply.stop != Stop::Void {
+            conversation.messages.push(reply.message.take());
+        }
+        Ok(reply)
+    }
+
+    async fn send(&self, body: &str, observer: &Observer) -> Result<reqwest::Response> {
+        let mut attempt = 0;
+        loop {
+            let request = self.http.post(self.address.url.clone()).headers(self.address.headers.clone());
+            let failure = match request.body(body.to_owned()).send().await {
+                Ok(response) if response.status().is_success() => return Ok(response),
+                Ok(response) => retry::Failure::of_response(response, &self.address).await,
+                Err(error) => retry::Failure::of_connection(error, &self.address),
+            };
+            let Some(wait) = failure.wait(attempt) else { bail!(failure.reason) };
+            observer(Event::Retry { reason: self.address.without_key(&failure.reason) });
+            tokio::time::sleep(wait).await;
+            attempt += 1;
+        }
+    }
+
+    async fn receive(&self, response: reqwest::Response, observer: &Observer) -> Result<Reply> {
+        let mut bytes = 0;
+        let chunks = response.bytes_stream().map(|chunk| {
+            let chunk = chunk.map_err(reqwest::Error::without_url)?;
+            bytes += chunk.len();
+            ensure!(bytes <= MAX_STREAM_BYTES, "it is over {} MB", MAX_STREAM_BYTES >> 20);
+            Ok(chunk)
+        });
+        let (mut records, mut decoder) = (chunks.eventsource(), self.wire.decoder());
+        while let Some(record) = records.next().await {
+            let data = record.map_err(|error| anyhow!("the model's reply broke off: {error}"))?.data;
+            if data.trim() == "[DONE]" {
+                return Ok(decoder.finish());
+            } else if data.trim().is_empty() {
+                continue;
+            }
+            // Skipping a record could drop a flag from a command, or a step from a procedure.
+            let record: Value = serde_json::from_str(&data).context("the model's reply is garbled")?;
+            ensure!(record["error"].is_null(), "the model's reply broke off: {}", retry::message_in(&record));
+            let text = decoder.take(&record);
+            if !text.is_empty() {
+                observer(Event::Writing { text });
+            } else if record["type"] == "message_stop" {
+                break;
+            }
+        }
+        ensure!(decoder.is_complete(), "the reply from {} was cut off before its end", self.address.host);
+        Ok(decoder.finish())
+    }
+}
+
+impl Conversation {
+    pub fn new(system: &str) -> Self {
+        Self { system: system.to_owned(), messages: Vec::new() }
+    }
+
+    /// The same instructions, and no messages.
+    pub fn anew(&self) -> Self {
+        Self::new(&self.system)
+    }
+}
+
+/// A guess, for text that the provider has not counted.
+pub fn tokens_in(text: &str) -> u64 {
+    text.len() as u64 / 4
+}
+
+fn text_of(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
