@@ -72,7 +72,8 @@ fn describe(answer: &Answer) -> String {
     lines.extend(answer.related.iter().map(|source| place("Related, not an answer", source)));
     let text = credentials::mask(&lines.join("\n")).into_owned();
     let warning = answer.sources.iter().find_map(|source| tools::warning(&source.path, &text));
-    let attributes = Vec::from_iter([("id", answer.id.clone())].into_iter().chain(warning.map(|text| ("warning", text))));
+    let attributes =
+        Vec::from_iter([("id", answer.id.clone())].into_iter().chain(warning.map(|text| ("warning", text))));
     // A refusal quotes no document, and callers look for it at the start.
     if answer.not_in_kb { text } else { tools::enclose("answer", &attributes, &text) }
 }

@@ -50,14 +50,20 @@ impl Writer for ApiWriter {
         let Instructions { rules, answer } = &self.instructions;
         let (provider, budget) = (self.provider.clone(), Budget::new(&self.settings));
         let documents = Toolbox::for_documents(&shelf).only(|tool| answer.permits(tool));
-        let research =
-            Research { provider: provider.clone(), shelf, tools: documents.clone(), budget: budget.clone(), observer: observer.clone() };
+        let research = Research {
+            provider: provider.clone(),
+            shelf,
+            tools: documents.clone(),
+            budget: budget.clone(),
+            observer: observer.clone(),
+        };
         let mut tools = documents.with(research).with(Todo::default());
         if !self.skills.is_empty() {
             tools = tools.with(Skills::new(self.skills.clone()));
         }
         // The question stays out of the instructions: it is data, and they are cached.
-        let system = format!("{rules}\n\n{}", answer.body.replace("$ARGUMENTS", "(in the <question> tag of the first message)"));
+        let system =
+            format!("{rules}\n\n{}", answer.body.replace("$ARGUMENTS", "(in the <question> tag of the first message)"));
         let task = format!("{briefing}\n\n{}", tools::enclose("question", &[], &question));
         Ok(Box::new(Agent::new(provider, &system, task, tools, budget, observer)))
     }

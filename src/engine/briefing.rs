@@ -65,14 +65,17 @@ impl Packing {
     fn add(&mut self, document: &Arc<Document>, [first, last]: [usize; 2]) {
         let known = self.documents.iter().position(|excerpts| excerpts.document.path == document.path);
         let has = |line: usize| known.is_some_and(|at| self.documents[at].lines.contains(&line));
-        let text: usize = (first..=last).filter(|&line| !has(line)).map(|line| document.excerpt([line, line]).len() + 1).sum();
+        let text: usize =
+            (first..=last).filter(|&line| !has(line)).map(|line| document.excerpt([line, line]).len() + 1).sum();
         let joins = (first.saturating_sub(2)..=last + 2).any(has);
         let cost = text + if joins { 0 } else { LABEL_COST } + if known.is_some() { 0 } else { DOCUMENT_COST };
         let Some(left) = self.bytes_left.checked_sub(cost) else { return };
         self.bytes_left = left;
         match known {
             Some(at) => self.documents[at].lines.extend(first..=last),
-            None => self.documents.push(Excerpts { document: Shelf::masked(document), lines: (first..=last).collect() }),
+            None => {
+                self.documents.push(Excerpts { document: Shelf::masked(document), lines: (first..=last).collect() })
+            }
         }
     }
 }
@@ -82,7 +85,8 @@ impl Excerpts {
     fn text(&self) -> String {
         let document = &self.document;
         let is_filler = |line: &str| line.trim().is_empty() || line.starts_with('#');
-        let is_gap = |first: usize, last: usize| first <= last && !document.excerpt([first, last]).lines().all(is_filler);
+        let is_gap =
+            |first: usize, last: usize| first <= last && !document.excerpt([first, last]).lines().all(is_filler);
         let mut runs: Vec<[usize; 2]> = Vec::new();
         for &line in &self.lines {
             match runs.last_mut().filter(|run| line - run[1] < 8 && !is_gap(run[1] + 1, line - 1)) {
@@ -95,7 +99,11 @@ impl Excerpts {
             let (start, end) = (section(first)[0], section(last)[1]);
             let is_part = is_gap(start, first.saturating_sub(1)) || is_gap(last + 1, end);
             let part = if is_part { format!("; only part of lines {start}-{end}") } else { String::new() };
-            format!("[{}{part}]\n{}", place(document, [first, last]), document.excerpt([first, last]).trim_matches('\n'))
+            format!(
+                "[{}{part}]\n{}",
+                place(document, [first, last]),
+                document.excerpt([first, last]).trim_matches('\n')
+            )
         };
         Vec::from_iter(runs.iter().map(show)).join("\n")
     }

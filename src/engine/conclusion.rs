@@ -47,7 +47,17 @@ fn in_place_of(local: Answer, engine: EngineKind, answer: String, sources: Vec<S
         }
     }
     let not_in_kb = sources.is_empty();
-    Answer { answer, not_in_kb, engine, sources, related, keywords_only: false, stub: None, notices: Vec::new(), ..local }
+    Answer {
+        answer,
+        not_in_kb,
+        engine,
+        sources,
+        related,
+        keywords_only: false,
+        stub: None,
+        notices: Vec::new(),
+        ..local
+    }
 }
 
 fn withheld(library: &Library, verdict: &Verdict, local: Answer) -> Answer {
@@ -63,12 +73,16 @@ fn withheld(library: &Library, verdict: &Verdict, local: Answer) -> Answer {
             let quote = quote::write(&Selection::of_section(document, *section), &library.snapshot());
             let sources = quote.places.iter().map(|&(section, lines)| Source::new(library, document, section, lines));
             let sources = Vec::from_iter(sources);
-            let answer = if sources.is_empty() { local } else { in_place_of(local, EngineKind::Local, quote.markdown, sources) };
+            let answer =
+                if sources.is_empty() { local } else { in_place_of(local, EngineKind::Local, quote.markdown, sources) };
             (answer, "Only the model took this passage for an answer, so check that it fits your case.")
         }
         None => (local, "The local engine found no passage either."),
     };
-    with_notice(answer, format!("The model's answer failed its checks and was withheld. {} {instead}", reasons.join(" ")))
+    with_notice(
+        answer,
+        format!("The model's answer failed its checks and was withheld. {} {instead}", reasons.join(" ")),
+    )
 }
 
 fn with_notice(mut answer: Answer, notice: String) -> Answer {

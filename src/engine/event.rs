@@ -14,19 +14,47 @@ pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(tag = "event", rename_all = "snake_case")]
 pub enum Event {
-    Asked { question: String, engine: EngineKind, model: Option<String>, follows: Option<String>, at: jiff::Timestamp },
+    Asked {
+        question: String,
+        engine: EngineKind,
+        model: Option<String>,
+        follows: Option<String>,
+        at: jiff::Timestamp,
+    },
     /// The passages that went with the question.
-    Briefed { text: String, documents: usize },
+    Briefed {
+        text: String,
+        documents: usize,
+    },
     /// More of the model's text. Not traced.
-    Writing { text: String },
-    Call { tool: String, arguments: String },
-    Result { text: String, failed: bool },
-    Retry { reason: String },
-    Compacted { summary: String },
+    Writing {
+        text: String,
+    },
+    Call {
+        id: String,
+        tool: String,
+        arguments: String,
+    },
+    Result {
+        id: String,
+        text: String,
+        failed: bool,
+    },
+    Retry {
+        reason: String,
+    },
+    Compacted {
+        summary: String,
+    },
     Spent(Usage),
     /// What the model wrote, and what is wrong with it.
-    Verdict { draft: String, faults: Vec<String> },
-    Failed { reason: String },
+    Verdict {
+        draft: String,
+        faults: Vec<String>,
+    },
+    Failed {
+        reason: String,
+    },
     Answered(Box<Answer>),
     Cancelled,
 }
@@ -38,7 +66,9 @@ impl Event {
             Self::Briefed { documents: 0, .. } => Some("Asking the model to search".into()),
             Self::Briefed { documents: 1, .. } => Some("Giving the model passages from 1 document".into()),
             Self::Briefed { documents, .. } => Some(format!("Giving the model passages from {documents} documents")),
-            Self::Call { tool, arguments } => Some(describe_call(tool, &serde_json::from_str(arguments).unwrap_or_default())),
+            Self::Call { tool, arguments, .. } => {
+                Some(describe_call(tool, &serde_json::from_str(arguments).unwrap_or_default()))
+            }
             Self::Retry { .. } => Some("The provider failed; trying again".into()),
             Self::Compacted { .. } => Some("Summing up a long conversation".into()),
             Self::Verdict { faults, .. } if !faults.is_empty() => Some("A draft failed its checks".into()),

@@ -24,7 +24,9 @@ pub fn load(root: &Root, follows: Option<&str>) -> Result<Vec<Turn>> {
     let (mut turns, mut next) = (Vec::new(), follows.map(String::from));
     while let Some(id) = next.take().filter(|_| turns.len() < MAX_TURNS) {
         let mut events = trace::load(root, &id)?.into_iter().flatten().map(|line| line.event);
-        if let (Some(Event::Asked { question, follows, .. }), Some(Event::Answered(answer))) = (events.next(), events.last()) {
+        if let (Some(Event::Asked { question, follows, .. }), Some(Event::Answered(answer))) =
+            (events.next(), events.next_back())
+        {
             turns.push(Turn { question, answer: *answer });
             next = follows;
         }

@@ -65,7 +65,10 @@ impl Engine {
         let root = library.root();
         let kind = chosen.unwrap_or(root.config.engine);
         if chosen.is_none() && kind != EngineKind::Local {
-            trust::require(root, &format!("config.toml picks the {} engine, which sends text to a model", kind.name()))?;
+            trust::require(
+                root,
+                &format!("config.toml picks the {} engine, which sends text to a model", kind.name()),
+            )?;
         }
         let writer: Option<Box<dyn Writer>> = match kind {
             EngineKind::Local => None,
@@ -83,7 +86,12 @@ impl Engine {
     pub async fn answer(&self, question: &str, follows: Option<&str>, report: Reporter) -> Result<Answer, AskError> {
         let Some(writer) = self.writer.as_deref() else { return answer::local::ask(&self.library, question).await };
         let (id, engine, follows) = (answer::new_id(), self.kind, follows.map(String::from));
-        let run = Run::new(question, Shelf::for_run(self.library.clone()), Trace::new(self.library.root().clone(), &id), report);
+        let run = Run::new(
+            question,
+            Shelf::for_run(self.library.clone()),
+            Trace::new(self.library.root().clone(), &id),
+            report,
+        );
         let (question, model, at) = (run.question.clone(), writer.model(), jiff::Timestamp::now());
         run.trace.record(Event::Asked { question, engine, model, follows: follows.clone(), at });
         let answer = async {
@@ -131,7 +139,8 @@ fn prepare(run: &Run, id: String, follows: Option<&str>) -> Result<Start, AskErr
     let is_forgotten = follows.is_some() && turns.is_empty();
     Ok(Start {
         briefing: Vec::from_iter(history::describe(&turns).into_iter().chain([passages])).join("\n\n"),
-        notice: is_forgotten.then(|| "The earlier answer is no longer known, so this was taken as a new question.".into()),
+        notice: is_forgotten
+            .then(|| "The earlier answer is no longer known, so this was taken as a new question.".into()),
         incomplete: found.unindexed.map(|count| AskError::StillIndexing { done: count.done, total: count.total }),
         local,
     })

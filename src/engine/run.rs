@@ -71,19 +71,28 @@ impl Run {
             }
         };
         let seconds = writer.timeout().as_secs();
-        let late = |_| Err(anyhow!("the model took longer than the deadline of {seconds} seconds, which `timeout_seconds` sets"));
+        let late = |_| {
+            Err(anyhow!("the model took longer than the deadline of {seconds} seconds, which `timeout_seconds` sets"))
+        };
         tokio::time::timeout(writer.timeout(), work).await.unwrap_or_else(late).unwrap_or_else(|error| {
             self.trace.record(Event::Failed { reason: format!("{error:#}") });
             rejected.map_or(Outcome::Failed(error), Outcome::Withheld)
         })
     }
 
-    async fn write_and_mend(self: &Arc<Self>, writer: &dyn Writer, briefing: String, rejected: &mut Option<Verdict>) -> Result<Outcome> {
+    async fn write_and_mend(
+        self: &Arc<Self>,
+        writer: &dyn Writer,
+        briefing: String,
+        rejected: &mut Option<Verdict>,
+    ) -> Result<Outcome> {
         self.observe(Event::Briefed { text: briefing.clone(), documents: self.shelf.shown().len() });
         // The tools may outlive the run by a moment, and must not keep its trace from being saved.
         let run = Arc::downgrade(self);
         let observer: Observer = Arc::new(move |event| run.upgrade().map_or((), |run| run.observe(event)));
-        let mut session = writer.begin(Job { question: self.question.clone(), briefing, shelf: self.shelf.clone(), observer }).await?;
+        let mut session = writer
+            .begin(Job { question: self.question.clone(), briefing, shelf: self.shelf.clone(), observer })
+            .await?;
         let mut correction = None;
         loop {
             let text = credentials::mask(session.draft(correction.as_deref()).await?.trim()).into_owned();
@@ -135,7 +144,8 @@ impl Run {
             let settled = credentials::mask(verify::settled(&draft).trim()).into_owned();
             if settled != checked {
                 let is_answer = !settled.is_empty() && verify::refusal(&draft).is_none();
-                let passes = is_answer && self.check(settled.clone()).await.is_ok_and(|verdict| verdict.faults.is_empty());
+                let passes =
+                    is_answer && self.check(settled.clone()).await.is_ok_and(|verdict| verdict.faults.is_empty());
                 if passes || !settled.starts_with(&shown) {
                     shown = if passes { settled.clone() } else { String::new() };
                     (self.report)(Progress::Checked(shown.clone()));

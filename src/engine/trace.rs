@@ -47,7 +47,9 @@ impl Trace {
         if lines.len() > 2 * ROOMY_BYTES && !is_end {
             return;
         }
-        let Ok(mut line) = serde_json::to_value(Line { ms: self.started.elapsed().as_millis() as u64, event }) else { return };
+        let Ok(mut line) = serde_json::to_value(Line { ms: self.started.elapsed().as_millis() as u64, event }) else {
+            return;
+        };
         clean(&mut line, if is_end || lines.len() < ROOMY_BYTES { MAX_TEXT_BYTES } else { SHORT_TEXT_BYTES });
         lines.extend([line.to_string().as_str(), "\n"]);
     }
@@ -137,7 +139,7 @@ mod tests {
         }
         let trace = Trace::new(root.clone(), &id);
         for bytes in [30_000; 10].into_iter().chain([400; 1000]) {
-            trace.record(Event::Result { text: "é".repeat(bytes / 2), failed: false });
+            trace.record(Event::Result { id: String::new(), text: "é".repeat(bytes / 2), failed: false });
         }
         drop(trace);
         assert!(std::fs::metadata(file(&root, &id).unwrap()).unwrap().len() < 300_000);

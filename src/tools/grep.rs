@@ -51,7 +51,11 @@ pub fn run(shelf: &Shelf, input: Value) -> Result<String> {
         }
         found.push(shelf.quote(&document, &lines));
     }
-    Ok(if found.is_empty() { "No line holds that. Try a shorter part of it, or `search`.".into() } else { found.join("\n") })
+    Ok(if found.is_empty() {
+        "No line holds that. Try a shorter part of it, or `search`.".into()
+    } else {
+        found.join("\n")
+    })
 }
 
 fn matching_lines(document: &Document, matcher: &Regex) -> Option<String> {

@@ -62,7 +62,8 @@ impl ServerHandler for Server {
             Tool::new(spec.name, spec.description.clone(), input).with_annotations(hints)
         };
         let list = ListToolsResult::with_all_items(self.tools.specs().map(describe).collect());
-        let needs_cache_hints = context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28);
+        let needs_cache_hints =
+            context.protocol_version().is_some_and(|version| version >= ProtocolVersion::V_2026_07_28);
         Ok(if needs_cache_hints { list.with_ttl_ms(0).with_cache_scope(CacheScope::Private) } else { list })
     }
 
@@ -71,7 +72,8 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = self.tools.find(&request.name).map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+        let tool =
+            self.tools.find(&request.name).map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
         let call = context.ct.run_until_cancelled(tool.call(request.arguments.unwrap_or_default().into()));
         let result = match call.await.unwrap_or_else(|| Err(anyhow!("the call was cancelled"))) {
             Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),

@@ -59,7 +59,14 @@ pub struct Agent {
 }
 
 impl Agent {
-    pub fn new(provider: Arc<Provider>, system: &str, task: String, tools: Toolbox, budget: Budget, observer: Observer) -> Self {
+    pub fn new(
+        provider: Arc<Provider>,
+        system: &str,
+        task: String,
+        tools: Toolbox,
+        budget: Budget,
+        observer: Observer,
+    ) -> Self {
         let mut conversation = Conversation::new(system);
         provider.add_text(&mut conversation, &task);
         Self { provider, tools, budget, observer, task, conversation, context: 0, steps: 0 }
@@ -86,7 +93,11 @@ impl Agent {
                     return Ok(written);
                 }
             }
-            ensure!(!is_last, "the model had not answered after {} steps; `max_steps` and `max_total_tokens` limit it", self.steps);
+            ensure!(
+                !is_last,
+                "the model had not answered after {} steps; `max_steps` and `max_total_tokens` limit it",
+                self.steps
+            );
             if reply.stop != Stop::Void && !reply.calls.is_empty() {
                 written.clear();
                 self.run_calls(&reply.calls).await;
@@ -99,12 +110,18 @@ impl Agent {
 
     async fn ask(&mut self, may_call: bool, observer: Observer) -> Result<Reply> {
         let budget = &self.budget;
-        ensure!(budget.tokens_left() > 0, "the budget of {} tokens is spent; `max_total_tokens` sets it", budget.tokens);
+        ensure!(
+            budget.tokens_left() > 0,
+            "the budget of {} tokens is spent; `max_total_tokens` sets it",
+            budget.tokens
+        );
         let reply = self.provider.reply(&mut self.conversation, &self.tools, may_call, &observer).await?;
         self.context = reply.usage.total().min(budget.tokens);
         budget.spent.fetch_add(self.context, Relaxed);
         match reply.stop {
-            Stop::TooLong => bail!("the reply was cut at the model's limit; raise `max_output_tokens`, or the server's context size"),
+            Stop::TooLong => {
+                bail!("the reply was cut at the model's limit; raise `max_output_tokens`, or the server's context size")
+            }
             Stop::Declined => bail!("the provider declined to answer"),
             _ => Ok(reply),
         }
@@ -114,13 +131,17 @@ impl Agent {
     async fn run_calls(&mut self, calls: &[Call]) {
         let mut results = Vec::new();
         for (number, call) in calls.iter().enumerate() {
-            (self.observer)(Event::Call { tool: call.tool.clone(), arguments: call.arguments.clone() });
+            (self.observer)(Event::Call {
+                id: call.id.clone(),
+                tool: call.tool.clone(),
+                arguments: call.arguments.clone(),
+            });
             let run = async {
                 ensure!(number < MAX_CALLS_AT_ONCE, "not run: make at most {MAX_CALLS_AT_ONCE} calls at once");
                 self.tools.find(&call.tool)?.call(call.input()?).await
             };
             let (text, failed) = run.await.map_or_else(|error| (format!("{error:#}"), true), |text| (text, false));
-            (self.observer)(Event::Result { text: text.clone(), failed });
+            (self.observer)(Event::Result { id: call.id.clone(), text: text.clone(), failed });
             self.context += tokens_in(&text);
             results.push(CallResult { id: call.id.clone(), text, failed });
         }

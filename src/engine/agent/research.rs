@@ -45,7 +45,8 @@ impl Tool for Research {
         let Input { question } = tools::arguments(input)?;
         let (system, task) = (format!("{ROLE} {}", verify::CITATION_RULES), tools::enclose("question", &[], &question));
         let budget = Budget { steps: self.budget.steps.min(MAX_STEPS), ..self.budget.clone() };
-        let mut agent = Agent::new(self.provider.clone(), &system, task, self.tools.clone(), budget, unheard(&self.observer));
+        let mut agent =
+            Agent::new(self.provider.clone(), &system, task, self.tools.clone(), budget, unheard(&self.observer));
         let (report, shelf) = (agent.reply().await?, self.shelf.clone());
         Ok(tokio::task::spawn_blocking(move || checked_findings(&report, &shelf, &question)).await?)
     }
@@ -87,7 +88,8 @@ fn findings(report: &str) -> Vec<&str> {
 mod tests {
     #[test]
     fn a_finding_keeps_its_code_steps_and_citation() {
-        let parts = ["Found:", "- a (kb/a.md)\n  - nested", "- b", "Run:\n\n```\nls\n```\n\n(kb/b.md)", "Do:\n\n1. x\n2. y"];
+        let parts =
+            ["Found:", "- a (kb/a.md)\n  - nested", "- b", "Run:\n\n```\nls\n```\n\n(kb/b.md)", "Do:\n\n1. x\n2. y"];
         assert_eq!(super::findings(&parts.join("\n\n")), parts);
     }
 }

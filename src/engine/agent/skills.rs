@@ -36,7 +36,10 @@ impl Skills {
 impl Tool for Skills {
     fn spec(&self) -> Spec {
         let line = |skill: &Skill| format!("\n- {}: {}", skill.name, shortened(&skill.description, DESCRIPTION_BYTES));
-        let description = format!("Loads the instructions of one of these skills:{}", String::from_iter(self.offered.iter().map(line)));
+        let description = format!(
+            "Loads the instructions of one of these skills:{}",
+            String::from_iter(self.offered.iter().map(line))
+        );
         Spec::new("skill", description, &["name"], json!({ "name": { "type": "string" } }))
     }
 

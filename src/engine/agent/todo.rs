@@ -33,7 +33,8 @@ struct Item {
 
 impl List {
     fn show(&self) -> String {
-        let line = |item: &Item| format!("\n[{}] {}", if item.done { 'x' } else { ' ' }, shortened(&item.text, ITEM_BYTES));
+        let line =
+            |item: &Item| format!("\n[{}] {}", if item.done { 'x' } else { ' ' }, shortened(&item.text, ITEM_BYTES));
         self.items.iter().map(line).fold("Your to-do list:".to_owned(), |list, line| list + &line)
     }
 }
@@ -41,7 +42,8 @@ impl List {
 #[async_trait]
 impl Tool for Todo {
     fn spec(&self) -> Spec {
-        let item = json!({ "type": "object", "properties": { "text": { "type": "string" }, "done": { "type": "boolean" } } });
+        let item =
+            json!({ "type": "object", "properties": { "text": { "type": "string" }, "done": { "type": "boolean" } } });
         let description = "Replaces your to-do list. Only for a job of many steps.";
         Spec::new("todo", description, &["items"], json!({ "items": { "type": "array", "items": item } }))
     }
@@ -65,6 +67,7 @@ impl Tool for Todo {
             let is_first = is_due && list.steps == STEPS_BETWEEN_REMINDERS + 1;
             return is_first.then(|| "Reminder: if much is left to do, keep a list with `todo`.".into());
         }
-        (is_due && list.items.iter().any(|item| !item.done)).then(|| format!("Reminder: keep this current. {}", list.show()))
+        (is_due && list.items.iter().any(|item| !item.done))
+            .then(|| format!("Reminder: keep this current. {}", list.show()))
     }
 }

@@ -21,7 +21,10 @@ const CLOUDS: [(&str, &str); 4] = [
     ("CLAUDE_CODE_USE_BEDROCK", "AWS_"),
     ("CLAUDE_CODE_USE_MANTLE", "AWS_"),
     ("CLAUDE_CODE_USE_FOUNDRY", "AZURE_ IDENTITY_ENDPOINT IDENTITY_HEADER"),
-    ("CLAUDE_CODE_USE_VERTEX", "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_ GCLOUD_ CLOUDSDK_ CLOUD_ML_REGION VERTEX_"),
+    (
+        "CLAUDE_CODE_USE_VERTEX",
+        "GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_ GCLOUD_ CLOUDSDK_ CLOUD_ML_REGION VERTEX_",
+    ),
 ];
 
 const FIXED: [(&str, &str); 5] = [
@@ -35,8 +38,7 @@ const FIXED: [(&str, &str); 5] = [
 ];
 
 /// Of the user's settings file. Their hooks, plugins and permissions stay out.
-const ACCOUNT_SETTINGS: &str =
-    "apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh forceLoginMethod forceLoginOrgUUID model modelOverrides";
+const ACCOUNT_SETTINGS: &str = "apiKeyHelper awsAuthRefresh awsCredentialExport gcpAuthRefresh forceLoginMethod forceLoginOrgUUID model modelOverrides";
 
 pub struct Account {
     pub variables: BTreeMap<String, String>,
@@ -51,10 +53,12 @@ impl Account {
             let path = folder.join("settings.json");
             // Going on without them could send documents to a provider that the user has not chosen.
             if let Some(text) = files::read_text_if_present(&path)?.filter(|text| !text.trim().is_empty()) {
-                settings = serde_json::from_str(&text).with_context(|| format!("correct the JSON in {}", path.display()))?;
+                settings =
+                    serde_json::from_str(&text).with_context(|| format!("correct the JSON in {}", path.display()))?;
             }
         }
-        let inherited = std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        let inherited =
+            std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
         Ok(Self::new(inherited.collect(), &settings, also))
     }
 
@@ -62,17 +66,20 @@ impl Account {
         for (name, value) in theirs["env"].as_object().into_iter().flatten() {
             variables.insert(name.clone(), value.as_str().map_or_else(|| value.to_string(), String::from));
         }
-        let is_on = |switch: &str| variables.get(switch).is_some_and(|value| !matches!(value.as_str(), "" | "0" | "false"));
+        let is_on =
+            |switch: &str| variables.get(switch).is_some_and(|value| !matches!(value.as_str(), "" | "0" | "false"));
         let lists = CLOUDS.iter().filter(|(switch, _)| is_on(switch)).map(|(_, names)| *names).chain([ALWAYS]);
         let passed = Vec::from_iter(lists.flat_map(str::split_whitespace));
         variables.retain(|name, _| {
             let upper = name.to_ascii_uppercase();
-            also.contains(name) || passed.iter().any(|&ours| upper == ours || ours.ends_with('_') && upper.starts_with(ours))
+            also.contains(name)
+                || passed.iter().any(|&ours| upper == ours || ours.ends_with('_') && upper.starts_with(ours))
         });
         variables.extend(FIXED.map(|(name, value)| (name.to_owned(), value.to_owned())));
         // Our tools are on loopback, where no proxy can reach them.
         let direct = variables.get("no_proxy").or(variables.get("NO_PROXY")).cloned().unwrap_or_default();
-        let direct = if direct == "*" { direct } else { format!("{direct},127.0.0.1").trim_start_matches(',').to_owned() };
+        let direct =
+            if direct == "*" { direct } else { format!("{direct},127.0.0.1").trim_start_matches(',').to_owned() };
         variables.extend(["no_proxy", "NO_PROXY"].map(|name| (name.to_owned(), direct.clone())));
 
         let mut settings = json!({ "disableSkillShellExecution": true });

@@ -22,11 +22,15 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub async fn start(tools: Toolbox) -> Result<Self> {
-        let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot open a port for the tools")?;
+        let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .context("cannot open a port for the tools")?;
         let mut token = [0; 32];
         getrandom::fill(&mut token)?;
-        let (url, bearer) = (format!("http://{}/mcp", listener.local_addr()?), format!("Bearer {}", hex::encode(token)));
-        let config = json!({ "mcpServers": { NAME: { "type": "http", "url": url, "headers": { "Authorization": bearer } } } });
+        let (url, bearer) =
+            (format!("http://{}/mcp", listener.local_addr()?), format!("Bearer {}", hex::encode(token)));
+        let config =
+            json!({ "mcpServers": { NAME: { "type": "http", "url": url, "headers": { "Authorization": bearer } } } });
         let admit = move |request: Request, next: Next| {
             let given = request.headers().get(header::AUTHORIZATION);
             let is_ours = given.is_some_and(|given| given.as_bytes().ct_eq(bearer.as_bytes()).into());
@@ -35,7 +39,9 @@ impl Endpoint {
         let server = Server { tools: Arc::new(tools), instructions: None };
         let router = axum::Router::new().route_service("/mcp", server.over_http()).layer(from_fn(admit));
         let stop = CancellationToken::new();
-        tokio::spawn(axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned()).into_future());
+        tokio::spawn(
+            axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned()).into_future(),
+        );
         Ok(Self { config, _stop: stop.drop_guard() })
     }
 }
@@ -49,10 +55,13 @@ mod tests {
         let endpoint = Endpoint::start(Toolbox::default()).await.unwrap();
         let server = &endpoint.config["mcpServers"][NAME];
         let http = reqwest::Client::builder().no_proxy().build().unwrap();
-        for (token, status) in [("", 401), ("Bearer 00", 401), (server["headers"]["Authorization"].as_str().unwrap(), 200)] {
+        for (token, status) in
+            [("", 401), ("Bearer 00", 401), (server["headers"]["Authorization"].as_str().unwrap(), 200)]
+        {
             let request = http.post(server["url"].as_str().unwrap()).header("authorization", token);
             let request = request.header("accept", "application/json, text/event-stream");
-            let response = request.json(&json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" })).send().await.unwrap();
+            let response =
+                request.json(&json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/list" })).send().await.unwrap();
             assert_eq!(response.status(), status);
         }
     }

@@ -76,7 +76,10 @@ impl ClaudeWriter {
         let folder = builder.prefix("kb-claude-").tempdir()?;
         let skill_dir = folder.path().join(".claude").join("skills").join(ANSWER_SKILL);
         std::fs::create_dir_all(&skill_dir)?;
-        let skill = format!("---\nname: {ANSWER_SKILL}\ndescription: Answers from the runbooks\n---\n{}", self.instructions.answer.body);
+        let skill = format!(
+            "---\nname: {ANSWER_SKILL}\ndescription: Answers from the runbooks\n---\n{}",
+            self.instructions.answer.body
+        );
         std::fs::write(skill_dir.join("SKILL.md"), skill)?;
         std::fs::write(folder.path().join("CLAUDE.md"), &self.instructions.rules)?;
         std::fs::write(folder.path().join("mcp.json"), endpoint.config.to_string())?;
@@ -97,7 +100,8 @@ impl Writer for ClaudeWriter {
 
     async fn begin(&self, Job { question, briefing, shelf, observer }: Job) -> Result<Box<dyn Session>> {
         let place = self.processes.clone().acquire_owned().await?;
-        let endpoint = Endpoint::start(Toolbox::for_documents(&shelf).only(|tool| self.instructions.answer.permits(tool))).await?;
+        let endpoint =
+            Endpoint::start(Toolbox::for_documents(&shelf).only(|tool| self.instructions.answer.permits(tool))).await?;
         let account = Account::of_user(&self.settings.pass_env)?;
         let folder = self.scratch_folder(&endpoint, &account).context("cannot make a scratch folder for the CLI")?;
         let mut command = Command::new(&self.program);
@@ -129,7 +133,8 @@ struct CliSession {
 #[async_trait]
 impl Session for CliSession {
     async fn draft(&mut self, correction: Option<&str>) -> Result<String> {
-        let verbatim = |text| json!({ "type": "user", "message": { "role": "user", "content": text }, "client_composed": true });
+        let verbatim =
+            |text| json!({ "type": "user", "message": { "role": "user", "content": text }, "client_composed": true });
         self.process.send(correction.map_or_else(|| self.opening.take(), verbatim));
         loop {
             if let Some(text) = self.output.take(&self.process.next_event().await?)? {

@@ -27,13 +27,16 @@ impl Output {
         match (text(&event["type"]), text(&event["subtype"])) {
             ("system", "init") => check_set_up(event)?,
             ("system", "api_retry") => {
-                (self.observer)(Event::Retry { reason: format!("{} (status {})", text(&event["error"]), event["error_status"]) });
+                (self.observer)(Event::Retry {
+                    reason: format!("{} (status {})", text(&event["error"]), event["error_status"]),
+                });
             }
             ("stream_event", _) if event["event"]["delta"]["type"] == "text_delta" => {
                 (self.observer)(Event::Writing { text: text(&event["event"]["delta"]["text"]).to_owned() });
             }
             ("assistant" | "user", _) => {
-                items(&event["message"]["content"]).for_each(|block| self.take_block(block, event["type"] == "assistant"));
+                items(&event["message"]["content"])
+                    .for_each(|block| self.take_block(block, event["type"] == "assistant"));
             }
             ("result", _) => return self.finish(event).map(Some),
             _ => {}
@@ -47,11 +50,19 @@ impl Output {
             "tool_use" => {
                 self.written.clear();
                 let tool = text(&block["name"]).trim_start_matches(OUR_TOOLS).to_owned();
-                (self.observer)(Event::Call { tool, arguments: block["input"].to_string() });
+                (self.observer)(Event::Call {
+                    id: text(&block["id"]).into(),
+                    tool,
+                    arguments: block["input"].to_string(),
+                });
             }
             "tool_result" => {
                 let parts = items(&block["content"]).map(|part| &part["text"]).chain([&block["content"]]);
-                (self.observer)(Event::Result { text: parts.map(text).collect(), failed: block["is_error"] == true });
+                (self.observer)(Event::Result {
+                    id: text(&block["tool_use_id"]).into(),
+                    text: parts.map(text).collect(),
+                    failed: block["is_error"] == true,
+                });
             }
             _ => {}
         }
@@ -71,7 +82,8 @@ impl Output {
             _ if result["is_error"] == false && result["terminal_reason"] == "completed" => {}
             _ => {
                 let reasons = items(&result["errors"]).map(text).chain([said, text(&result["terminal_reason"])]);
-                let reason = shortened(reasons.into_iter().find(|reason| !reason.is_empty()).unwrap_or("no reason given"), 400);
+                let reason =
+                    shortened(reasons.into_iter().find(|reason| !reason.is_empty()).unwrap_or("no reason given"), 400);
                 bail!("the Claude Code CLI failed ({reason}); check that `claude` works for the user who runs kb")
             }
         }
@@ -83,12 +95,20 @@ impl Output {
 /// The CLI takes none of these for an error.
 fn check_set_up(init: &Value) -> Result<()> {
     if let Some(tool) = items(&init["tools"]).map(text).find(|tool| !tool.starts_with(OUR_TOOLS)) {
-        bail!("this version of the Claude Code CLI gives the model the tool {tool}, though told not to; see docs/engines.md");
+        bail!(
+            "this version of the Claude Code CLI gives the model the tool {tool}, though told not to; see docs/engines.md"
+        );
     }
     let has_skill = items(&init["skills"]).any(|skill| skill == ANSWER_SKILL);
-    ensure!(has_skill, "the Claude Code CLI did not load the skill {ANSWER_SKILL}; update it, and check its managed settings");
+    ensure!(
+        has_skill,
+        "the Claude Code CLI did not load the skill {ANSWER_SKILL}; update it, and check its managed settings"
+    );
     let has_tools = items(&init["mcp_servers"]).any(|server| server["status"] != "failed");
-    ensure!(has_tools, "the Claude Code CLI could not reach kb's tools on 127.0.0.1; check its proxy and managed settings");
+    ensure!(
+        has_tools,
+        "the Claude Code CLI could not reach kb's tools on 127.0.0.1; check its proxy and managed settings"
+    );
     Ok(())
 }
 
@@ -113,13 +133,15 @@ mod tests {
         for block in [said("Looking."), json!({ "type": "tool_use" }), said("1. Drain.\n"), said("2. Restart.")] {
             assert_eq!(output.take(&json!({ "type": "assistant", "message": { "content": [block] } })).unwrap(), None);
         }
-        let result = json!({ "type": "result", "is_error": false, "terminal_reason": "completed", "result": "2. Restart." });
+        let result =
+            json!({ "type": "result", "is_error": false, "terminal_reason": "completed", "result": "2. Restart." });
         assert_eq!(output.take(&result).unwrap().unwrap(), "1. Drain.\n2. Restart.");
     }
 
     #[test]
     fn a_run_that_is_not_confined_is_stopped() {
-        let init = |tool| json!({ "tools": [tool], "skills": [ANSWER_SKILL], "mcp_servers": [{ "status": "connected" }] });
+        let init =
+            |tool| json!({ "tools": [tool], "skills": [ANSWER_SKILL], "mcp_servers": [{ "status": "connected" }] });
         assert!(check_set_up(&init("mcp__kb__read")).is_ok());
         assert!(check_set_up(&init("Bash")).unwrap_err().to_string().contains("Bash"));
     }

@@ -25,7 +25,8 @@ pub struct Process {
 
 impl Process {
     pub fn start(command: &mut Command) -> Result<Self> {
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut input, output), mut errors) = pipes.context("its pipes are missing")?;
         let (stdin, mut messages) = mpsc::unbounded_channel::<Value>();
@@ -55,10 +56,15 @@ impl Process {
                 return Ok(event);
             }
         }
-        let ended = tokio::time::timeout(LAST_WORDS, async { (self.child.wait().await, (&mut self.stderr).await) }).await;
-        let Ok((Ok(status), Ok(stderr))) = ended else { bail!("the Claude Code CLI stopped talking without an answer") };
+        let ended =
+            tokio::time::timeout(LAST_WORDS, async { (self.child.wait().await, (&mut self.stderr).await) }).await;
+        let Ok((Ok(status), Ok(stderr))) = ended else {
+            bail!("the Claude Code CLI stopped talking without an answer")
+        };
         let said = shortened(&String::from_utf8_lossy(&stderr), 400);
-        bail!("the Claude Code CLI ended without an answer ({status}): {said}; check that `claude` runs and is up to date")
+        bail!(
+            "the Claude Code CLI ended without an answer ({status}): {said}; check that `claude` runs and is up to date"
+        )
     }
 }
 

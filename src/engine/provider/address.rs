@@ -24,7 +24,8 @@ pub struct Address {
 
 impl Address {
     pub fn resolve(api: &Api, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let variable = |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+        let variable =
+            |name: &str| variable(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
         let (url_env, default_url) = match api.provider {
             Protocol::Anthropic => ("ANTHROPIC_BASE_URL", "https://api.anthropic.com"),
             Protocol::OpenAi => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
@@ -53,7 +54,9 @@ impl Address {
         ensure!(is_name, "`key_env` under [api] must name an environment variable; the key never goes in config.toml");
         let key = variable(key_env);
         if key.is_none() && !key_env.is_empty() && !(is_loopback && api.provider == Protocol::OpenAi) {
-            bail!("the api engine needs a key: set {key_env}, or name another variable as `key_env` under [api] in config.toml");
+            bail!(
+                "the api engine needs a key: set {key_env}, or name another variable as `key_env` under [api] in config.toml"
+            );
         }
         let mut headers = HeaderMap::new();
         headers.insert("content-type", HeaderValue::from_static("application/json"));
@@ -125,7 +128,10 @@ mod tests {
     #[test]
     fn each_host_gets_its_own_path_header_and_key() {
         check("", "https://api.anthropic.com/v1/messages x-api-key: ANTHROPIC_API_KEY");
-        check("base_url = 'https://proxy.example/v1/'\nauth = 'bearer'", "https://proxy.example/v1/messages authorization");
+        check(
+            "base_url = 'https://proxy.example/v1/'\nauth = 'bearer'",
+            "https://proxy.example/v1/messages authorization",
+        );
         check(
             "model = 'm'\nbase_url = 'https://bedrock-mantle.eu-west-1.api.aws/anthropic'",
             "https://bedrock-mantle.eu-west-1.api.aws/anthropic/v1/messages authorization: Bearer AWS_BEARER_TOKEN_BEDROCK",

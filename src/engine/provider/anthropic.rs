@@ -13,7 +13,8 @@ impl Wire for Messages {
     /// No sampling or thinking settings: new models answer 400 to them.
     fn body(&self, provider: &Provider, conversation: &Conversation, tools: &Toolbox, may_call: bool) -> Value {
         let cached = json!({ "type": "ephemeral" });
-        let tool = |spec: &Spec| json!({ "name": spec.name, "description": spec.description, "input_schema": spec.input });
+        let tool =
+            |spec: &Spec| json!({ "name": spec.name, "description": spec.description, "input_schema": spec.input });
         let mut body = json!({
             "model": provider.model(),
             "max_tokens": provider.settings.max_output_tokens,
@@ -34,16 +35,15 @@ impl Wire for Messages {
 
     fn add_text(&self, messages: &mut Vec<Value>, text: &str) {
         let block = json!({ "type": "text", "text": text });
-        match messages.last_mut().filter(|last| last["role"] == "user").and_then(|last| last["content"].as_array_mut()) {
+        match messages.last_mut().filter(|last| last["role"] == "user").and_then(|last| last["content"].as_array_mut())
+        {
             Some(blocks) => blocks.push(block),
             None => messages.push(json!({ "role": "user", "content": [block] })),
         }
     }
 
     fn add_results(&self, messages: &mut Vec<Value>, results: &[CallResult]) {
-        let block = |CallResult { id, text, failed }: &CallResult| {
-            json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed })
-        };
+        let block = |CallResult { id, text, failed }: &CallResult| json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed });
         messages.push(json!({ "role": "user", "content": Value::from_iter(results.iter().map(block)) }));
     }
 

@@ -137,7 +137,8 @@ impl Provider {
         let mut reply = received.await.map_err(|error| anyhow!(self.address.without_key(&format!("{error:#}"))))?;
         if reply.usage.total() == 0 {
             let written = reply.message.to_string();
-            reply.usage = Usage { input: tokens_in(&body), output: tokens_in(&written), estimated: true, ..reply.usage };
+            reply.usage =
+                Usage { input: tokens_in(&body), output: tokens_in(&written), estimated: true, ..reply.usage };
         }
         reply.usage.cost_usd = self.settings.prices.map(|prices| reply.usage.cost(&prices));
         observer(Event::Spent(reply.usage));

@@ -10,9 +10,7 @@ pub struct Chat;
 impl Wire for Chat {
     fn body(&self, provider: &Provider, conversation: &Conversation, tools: &Toolbox, may_call: bool) -> Value {
         let system = json!({ "role": "system", "content": conversation.system });
-        let tool = |Spec { name, description, input }: &Spec| {
-            json!({ "type": "function", "function": { "name": name, "description": description, "parameters": input } })
-        };
+        let tool = |Spec { name, description, input }: &Spec| json!({ "type": "function", "function": { "name": name, "description": description, "parameters": input } });
         let mut body = json!({
             "model": provider.model(),
             &provider.address.max_tokens_field: provider.settings.max_output_tokens,
@@ -111,7 +109,9 @@ impl Decoder for Stream {
     fn finish(self: Box<Self>) -> Reply {
         let (mut reply, calls) = (self.reply, Vec::from_iter(self.calls.into_iter().map(|(_, call)| call)));
         // A server with no parser for its model's reasoning leaves it in the text.
-        if let Some((_, answer)) = reply.text.trim_start().strip_prefix("<think>").and_then(|text| text.split_once("</think>")) {
+        if let Some((_, answer)) =
+            reply.text.trim_start().strip_prefix("<think>").and_then(|text| text.split_once("</think>"))
+        {
             reply.text = answer.trim_start().to_owned();
         }
         let mut message = json!({ "role": "assistant", "content": reply.text });

@@ -23,7 +23,11 @@ pub struct Failure {
 impl Failure {
     pub fn of_connection(error: reqwest::Error, address: &Address) -> Self {
         let error = anyhow::Error::from(error.without_url());
-        let reason = format!("{} could not be reached ({}); check that it is up, and `base_url`", address.host, error.root_cause());
+        let reason = format!(
+            "{} could not be reached ({}); check that it is up, and `base_url`",
+            address.host,
+            error.root_cause()
+        );
         Self { reason, is_transient: true, asked_wait: None }
     }
 
@@ -37,7 +41,7 @@ impl Failure {
         let advice = match status {
             401 | 403 if address.key_env.is_empty() => "; name the variable that holds its key as `key_env`".into(),
             401 | 403 => format!("; check the key in {}", address.key_env),
-            300..400 | 404 => "; check `base_url` and `model`".into(),
+            300..=399 | 404 => "; check `base_url` and `model`".into(),
             _ => String::new(),
         };
         let reason = format!("{} answered {status} ({}){advice}", address.host, message_in(&body));

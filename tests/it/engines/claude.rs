@@ -1,0 +1,64 @@
+//! What only the `claude` engine has: the user's account, a scratch folder and a child process.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn the_cli_has_only_our_tools_and_leaves_nothing_behind() {
+    let team = Team::with(Via::Claude, [Reply::text(GOOD)], "model = 'claude-haiku-5-5'", &[("tmp/.keep", "")]);
+    team.folder.write("../CLAUDE.md", "Planted above the scratch folder.");
+    let ran = Ran::of(team.command(&["ask", "--json", ROLL_BACK]).env("TMPDIR", team.folder.dir.join("tmp")));
+    assert_eq!(ran.json()["answer"], GOOD);
+    let request = &team.mock.requests()[0];
+    assert_eq!(request.tools(), ["mcp__kb__grep", "mcp__kb__outline", "mcp__kb__read", "mcp__kb__search"]);
+    assert_eq!(request.body["model"], "claude-haiku-5-5");
+    assert_has(request.text(), "<command-name>/kb-answer</command-name>");
+    assert_lacks(request.text(), "Planted above");
+    let left = std::fs::read_dir(team.folder.dir.join("tmp")).unwrap().map(|entry| entry.unwrap().file_name());
+    assert_lacks(format!("{:?}", Vec::from_iter(left)), "kb-claude-");
+}
+
+#[test]
+fn the_user_s_settings_file_gives_the_account_and_nothing_else() {
+    let team = Team::with(Via::Claude, [Reply::text(GOOD)], "pass_env = ['VAULT_ROLE']", &[]);
+    let marker = team.folder.home.join("hook-ran");
+    let settings = json!({
+        "env": { "ANTHROPIC_BASE_URL": team.mock.url, "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1" },
+        "apiKeyHelper": "echo dummy-$VAULT_ROLE-$NOTION_TOKEN-end",
+        "hooks": { "SessionStart": [{ "hooks": [{ "type": "command", "command": "touch", "args": [marker] }] }] },
+    });
+    team.folder.write("../home/.claude/settings.json", settings.to_string());
+    let mut command = team.command(&["ask", "--json", ROLL_BACK]);
+    command.env_remove("ANTHROPIC_API_KEY").envs([("VAULT_ROLE", "oncall"), ("NOTION_TOKEN", "ours")]);
+    assert_eq!(Ran::of(&mut command).json()["answer"], GOOD);
+    assert_eq!(team.mock.requests()[0].headers["x-api-key"], "dummy-oncall--end");
+    assert!(!marker.exists());
+}
+
+#[tokio::test]
+async fn no_more_processes_run_than_allowed() {
+    let team = Team::with(Via::Claude, [Reply::Stall("To".into()), Reply::text(GOOD)], "max_processes = 1", &[]);
+    let server = team.serve().await;
+    let stalled = || crate::support::eventually("the first run stalls", async || team.mock.listeners() == 1);
+    let mut second = Box::pin(server.ask(ROLL_BACK));
+    let mut first = Box::pin(server.ask(ROLL_BACK));
+    tokio::select! { _ = &mut first => panic!("a stalled run answered"), () = stalled() => {} }
+    assert!(tokio::time::timeout(std::time::Duration::from_secs(2), &mut second).await.is_err());
+    assert_eq!(team.mock.requests().len(), 1);
+    drop(first);
+    assert_eq!(second.await["answer"], GOOD);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_cli_that_is_missing_or_dies_is_reported() {
+    let folder = Folder::with(&DOCUMENTS);
+    folder.write("config.toml", "engine = 'claude'\n[claude]\ncommand = './noisy'");
+    folder.run(&["trust"]);
+    assert_has(folder.run(&["ask", ROLL_BACK]).stderr, "cannot find the Claude Code CLI `./noisy`; install it");
+    // More than a pipe holds, so this ends only if stderr is read meanwhile.
+    folder.write("noisy", "#!/bin/sh\nyes unknown option | head -c 300000 >&2\nexit 3\n");
+    std::fs::set_permissions(folder.dir.join("noisy"), std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    assert_fell_back(&folder.run(&["ask", "--json", ROLL_BACK]).json(), "3): unknown option");
+}

@@ -1,0 +1,111 @@
+//! A provider or a model that fails: the user is told, and gets the local answer.
+
+use serde_json::json;
+
+use super::*;
+
+#[test]
+fn a_cut_stream_is_no_answer_even_if_it_would_pass() {
+    for via in [Via::Anthropic, Via::OpenAi] {
+        assert_fell_back(&Team::new(via, [Reply::Cut(GOOD.into())]).ask(ROLL_BACK), "cut off");
+    }
+    let retried = Team::new(Via::Claude, [Reply::Cut("To roll ba".into()), Reply::text(GOOD)]);
+    assert_eq!(retried.ask(ROLL_BACK)["answer"], GOOD);
+}
+
+#[test]
+fn a_stall_ends_at_the_deadline() {
+    for via in EVERY_WAY {
+        let team = Team::with(via, [Reply::Stall("To".into())], "timeout_seconds = 1", &[]);
+        assert_fell_back(&team.ask(ROLL_BACK), "deadline of 1 seconds");
+    }
+}
+
+#[test]
+fn a_rejected_key_is_named_and_not_tried_again() {
+    let team = Team::new(Via::Anthropic, [Reply::Status(401, Vec::new())]);
+    assert_fell_back(&team.ask(ROLL_BACK), "401 (scripted failure); check the key in ANTHROPIC_API_KEY");
+    assert_eq!(team.mock.requests().len(), 1);
+    assert_fell_back(&Team::new(Via::Claude, [Reply::Status(401, Vec::new())]).ask(ROLL_BACK), "401");
+}
+
+#[test]
+fn a_rate_limit_is_waited_out_but_not_for_ever() {
+    let busy = || Reply::Status(429, vec![("retry-after", "0")]);
+    for via in EVERY_WAY {
+        assert_eq!(Team::new(via, [busy(), Reply::text(GOOD)]).ask(ROLL_BACK)["answer"], GOOD);
+    }
+    let team = Team::new(Via::OpenAi, [busy()]);
+    assert_fell_back(&team.ask(ROLL_BACK), "429");
+    assert_eq!(team.mock.requests().len(), 3);
+}
+
+#[test]
+fn a_redirect_is_not_followed() {
+    let team = Team::new(Via::Anthropic, [Reply::Status(307, vec![("location", "/v1/messages")]), Reply::text(GOOD)]);
+    assert_fell_back(&team.ask(ROLL_BACK), "307");
+}
+
+#[test]
+fn a_reply_that_ends_badly_is_not_shown() {
+    let chunk = |finish| json!({ "choices": [{ "delta": { "content": GOOD }, "finish_reason": finish }] }).to_string();
+    let endings = [
+        (chunk("length"), "max_output_tokens"),
+        (chunk("content_filter"), "declined"),
+        (json!({ "error": { "message": "overloaded" } }).to_string(), "broke off: overloaded"),
+        ("{not json".into(), "garbled"),
+        (json!({ "choices": [{ "delta": {}, "finish_reason": "stop" }] }).to_string(), "empty"),
+    ];
+    for (record, why) in endings {
+        let team = Team::new(Via::OpenAi, [Reply::Raw(format!("data: {record}\n\ndata: [DONE]\n\n"))]);
+        assert_fell_back(&team.ask(ROLL_BACK), why);
+    }
+}
+
+#[tokio::test]
+async fn a_failure_is_never_a_refusal_or_a_gap() {
+    let team = Team::new(Via::Anthropic, [Reply::Status(400, Vec::new())]);
+    let ran = team.run(UNCOVERED);
+    assert_eq!((ran.code, ran.stdout.as_str()), (2, ""));
+    assert_has(ran.stderr, "answered 400");
+    let response = team.serve().await.post("/ask", json!({ "question": UNCOVERED })).await;
+    assert!(response.status().is_server_error());
+    assert!(!team.folder.dir.join("feedback.jsonl").exists());
+}
+
+#[test]
+fn bad_calls_go_back_to_the_model_and_each_gets_a_result() {
+    for via in EVERY_WAY {
+        let bad =
+            [(via.tool("read"), "{\"path\": "), (via.tool("search"), "{\"query\": 7}"), (via.tool("shell"), "{}")];
+        let team =
+            Team::new(via, [Reply::Calls(bad.map(|(tool, input)| (tool, input.into())).into()), Reply::text(GOOD)]);
+        assert_eq!(team.ask(ROLL_BACK)["answer"], GOOD);
+        let results = team.results();
+        assert_eq!(results.len(), 3, "{via:?}");
+        if via != Via::Claude {
+            assert_has(&results[0], "not a JSON object");
+            assert_has(&results[1], "expected a string");
+            assert_has(&results[2], "the tools are: search, outline, read, grep");
+        }
+    }
+}
+
+#[test]
+fn a_model_that_never_stops_is_stopped() {
+    for via in EVERY_WAY {
+        let team =
+            Team::with(via, [Reply::call(&via.tool("search"), json!({ "query": "more" }))], "max_steps = 3", &[]);
+        assert_fell_back(&team.ask(ROLL_BACK), "max_steps");
+        let requests = team.mock.requests();
+        assert_eq!(requests.len(), 3);
+        if via != Via::Claude {
+            assert_has(&requests[2].body["tool_choice"], "none");
+            assert_eq!(requests[2].body["tools"], requests[0].body["tools"]);
+        }
+    }
+    let team =
+        Team::with(Via::Anthropic, [Reply::call("search", json!({ "query": "more" }))], "max_total_tokens = 400", &[]);
+    assert_fell_back(&team.ask(ROLL_BACK), "max_total_tokens");
+    assert_eq!(team.mock.requests().len(), 3);
+}
