@@ -113,7 +113,7 @@ impl TracePage {
                 }
                 Event::Cancelled => titled("Whoever asked did not wait, so the run was ended", None),
                 Event::Answered(answer) => {
-                    page.answer = Some(markdown::answer(&service.library.snapshot(), &answer.answer, &answer.sources));
+                    page.answer = Some(markdown::answer(&service.library, &answer.answer, &answer.sources));
                     Step {
                         notes: answer.notices,
                         ..titled(&format!("Answered by the {} engine", answer.engine.name()), None)

@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 use super::*;
 use crate::support::eventually;
 
+const FREEZE: &str = "Nobody ships on Fridays after noon (kb/manual/deploy.md).";
+
 #[test]
 fn the_usual_question_costs_one_request() {
     for via in EVERY_WAY {
@@ -84,8 +86,10 @@ async fn a_follow_up_carries_the_earlier_turn_and_its_passage() {
 #[tokio::test]
 async fn the_page_gets_passages_then_only_what_passed_and_leaving_ends_the_run() {
     for via in EVERY_WAY {
-        let team =
-            Team::new(via, [Reply::Stall(format!("{GOOD}\n\nThen:\n\n1. Wipe the disk (kb/manual/deploy.md)\n2. Re"))]);
+        let team = Team::new(
+            via,
+            [Reply::Stall(format!("{FREEZE}\n\nThen:\n\n1. Wipe the disk (kb/manual/deploy.md)\n2. Re"))],
+        );
         let server = team.serve().await;
         let request = server.http.post(&server.url).header("accept", "application/x-ndjson").form(&[("q", ROLL_BACK)]);
         let (mut chunks, mut seen) = (request.send().await.unwrap().bytes_stream(), String::new());
