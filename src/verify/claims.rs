@@ -167,12 +167,13 @@ fn is_caveat(sentence: &str) -> bool {
     static CAVEAT: LazyLock<Regex> = LazyLock::new(|| {
         let document = r"\b(?:runbooks?|documents?|documentation|docs?|pages?|sources?|guide|knowledge base)\b";
         let silent = r"(?:(?:n't|not|never) (?:\w+ly )?(?:say|mention|cover|give|list|specify|explain|describe|state|name|go into)|(?:says?|gives?|lists?) no)";
-        let old = r"(?:stale|out of date|outdated|overdue|last (?:edited|reviewed|updated|confirmed)|disagree)";
+        let old = r"(?:stale|old|out of date|outdated|overdue|last (?:edited|reviewed|updated|confirmed)|disagree)";
+        let helpers = r"(?:\s+(?:is|was|are|has|been|does|do|may|might|be|itself|also|looks|marked|as|flagged))*\s*";
         let courtesy = r"^\W*(?:(?:I )?hope (?:this|that) helps|let me know|good luck|sure\W*$|here(?:'s| is| are) (?:what|how|the steps)[\w ]{0,30}\W*$)";
-        Regex::new(&format!(r"(?i)^[^,;]{{0,40}}{document}[^,;]{{0,40}}(?:{silent}|{old})|{courtesy}")).unwrap()
+        Regex::new(&format!(r"(?i)^[^,;]{{0,40}}{document}{helpers}(?:{silent}|{old})|{courtesy}")).unwrap()
     });
     static GOES_ON: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i);|\b(?:but|however|though|usually|typically)\b").unwrap());
+        LazyLock::new(|| Regex::new(r"(?i);|\b(?:but|so|however|though|usually|typically)\b").unwrap());
     CAVEAT.is_match(sentence) && !GOES_ON.is_match(sentence)
 }
 

@@ -1,26 +1,28 @@
 //! Every command in an answer equals a whole command in the cited document.
 
 use super::fault::Fault;
+use super::programs::Standing;
 use super::source::{Command, Source};
 use super::statements::{self, Layout, Statement};
 use super::text::{Text, excerpt, on_one_line, whole_matches};
 use super::{Findings, literals, polarity, programs};
+
+/// As evidence of which section an answer is from, a command counts for two sentences.
+pub const WEIGHT: f32 = 2.0;
 
 /// `lead_in` is the sentence before the block.
 pub fn check_block(code: &str, lead_in: &str, source: &Source, findings: &mut Findings) {
     let attempt = |layout| {
         let (code, mut attempt) = (statements::split(code, layout), Findings::default());
         for statement in &code.statements {
-            check(&statement.text, lead_in, source, &mut attempt);
+            check(&statement.text, Standing::Offered, lead_in, source, &mut attempt);
             if statement.prompt.contains('@') {
                 literals::check(&Text::plain(&statement.prompt), "", source, &[], &mut attempt);
             }
         }
         attempt.faults.extend(code.statements.windows(2).find_map(|pair| skipped(&pair[0], &pair[1], source)));
-        for comment in code.comments.iter().filter(|comment| !source.lowered.contains(&comment.trim().to_lowercase())) {
-            let comment = Text::plain(comment);
-            check_sentence(&comment, source, &mut attempt);
-            literals::check(&comment, "", source, &[], &mut attempt);
+        for comment in &code.comments {
+            check_comment(comment.trim(), source, &mut attempt);
         }
         attempt
     };
@@ -33,55 +35,74 @@ pub fn check_block(code: &str, lead_in: &str, source: &Source, findings: &mut Fi
     findings.places.extend(places);
 }
 
+/// A model may add remarks of its own, but `#` is also root's prompt.
+fn check_comment(comment: &str, source: &Source, findings: &mut Findings) {
+    let mut written =
+        source.sentences.iter().filter(|sentence| sentence.is_comment).map(|sentence| sentence.body.text.trim());
+    if written.clone().any(|written| written == comment) {
+        return;
+    }
+    let is_runnable = programs::is_command(comment) || programs::is_script(programs::head(comment));
+    if is_runnable && written.any(|written| written.starts_with(comment)) {
+        return check(comment, Standing::Offered, "", source, findings);
+    }
+    let comment = Text::plain(comment);
+    check_sentence(&comment, source, findings);
+    literals::check(&comment, "", source, &[], findings);
+}
+
 /// Checks inline code, and commands that nothing marks as code.
 pub fn check_sentence(sentence: &Text, source: &Source, findings: &mut Findings) {
     for span in &sentence.code {
         let (before, after) = (&sentence.text[..span.start], &sentence.text[span.end..]);
-        let code = statements::inline(&sentence.text[span.clone()]);
-        let is_offered = programs::says_run(before) || (programs::is_script(&code) && programs::says_use(before));
-        if programs::adds_arguments(after) && (is_offered || programs::is_command(&code)) {
-            check(
-                &format!("{code} {}", programs::head(after).trim_end_matches(['.', ','])),
-                &sentence.text,
-                source,
-                findings,
-            );
-        } else if is_offered || programs::is_command(&code) {
-            let is_named = !programs::says_use(before)
-                && source.commands.iter().any(|command| command.text == code && !command.is_offered);
-            if !is_named {
-                check(&code, &sentence.text, source, findings);
+        let mut code = statements::inline(&sentence.text[span.clone()]);
+        // In "check it with `curl`." a program stands in the place of its command.
+        let ends_clause = after.trim().is_empty() || after.trim_start().starts_with(['.', ',', ';']);
+        let is_bare_program = ends_clause && source.longer_than(&code).next().is_some();
+        let is_used = programs::says_use(before) && (programs::is_script(&code) || is_bare_program);
+        if programs::says_run(before) || is_used || programs::is_command(&code) {
+            // The reader takes what stands next to the backticks for part of the command.
+            if programs::adds_arguments(after) {
+                code.extend([" ", programs::head(after).trim_end_matches(['.', ','])]);
+            }
+            if before.ends_with("sudo ") {
+                code.insert_str(0, "sudo ");
             }
         } else if !code.contains(' ') {
             literals::check_name(&code, source, findings);
-        } else if !is_phrase(&code, source) {
-            check(&code, &sentence.text, source, findings);
+            continue;
+        } else if is_phrase(&code, source) {
+            continue;
         }
+        check(&code, Standing::between(before, after), &sentence.text, source, findings);
     }
     let prose = sentence.prose();
     for span in programs::in_prose(&prose, |word| source.programs.contains(word)) {
         // Where the command ends is a guess, so the document's own commands are tried first.
         let rest = on_one_line(&sentence.text[span.start..]);
+        let standing = Standing::between(&prose[..span.start], &prose[span.end..]);
         let guessed = on_one_line(&prose[span]);
         let known = source.commands.iter().map(|command| &command.text);
         let known = known
             .filter(|known| known.len() >= guessed.len() && rest.strip_prefix(*known).is_some_and(programs::can_end));
-        check(known.max_by_key(|known| known.len()).unwrap_or(&guessed), &sentence.text, source, findings);
+        let command = known.max_by_key(|known| known.len()).unwrap_or(&guessed);
+        check(command, standing, &sentence.text, source, findings);
     }
 }
 
 /// `context` is the sentence that presents the command.
-fn check(text: &str, context: &str, source: &Source, findings: &mut Findings) {
+fn check(text: &str, standing: Standing, context: &str, source: &Source, findings: &mut Findings) {
     // A script that is named in passing and run with flags is not thereby offered without them.
-    let is_cut_short = source
+    let is_cut_short =
+        standing > Standing::Named && source.longer_than(text).any(|longer| longer.standing > Standing::Named);
+    let equal = source
         .commands
         .iter()
-        .any(|command| command.is_offered && command.text.strip_prefix(text).is_some_and(|rest| rest.starts_with(' ')));
-    let equal = source.commands.iter().filter(|command| command.text == text && (command.is_offered || !is_cut_short));
+        .filter(|command| command.text == text && (command.standing >= standing || !is_cut_short));
     let mut holders: Vec<(usize, Option<usize>)> =
         equal.map(|command| (command.sentence, command.run.map(|run| run.0))).collect();
     if holders.is_empty() {
-        holders.extend(in_prose(text, is_cut_short, source).map(|sentence| (sentence, None)));
+        holders.extend(in_prose(text, is_cut_short.then_some(standing), source).map(|sentence| (sentence, None)));
     }
     let warning = |&(sentence, block): &(usize, Option<usize>)| match block {
         Some(block) => Some(&source.sentences[block.checked_sub(1)?].body)
@@ -103,18 +124,19 @@ fn check(text: &str, context: &str, source: &Source, findings: &mut Findings) {
                 stated: excerpt(&warning.text),
             });
         }
-        _ => findings.places.extend(holders.iter().map(|holder| (holder.0, 2.0 / holders.len() as f32))),
+        _ => findings.places.extend(holders.iter().map(|holder| (holder.0, WEIGHT / holders.len() as f32))),
     }
 }
 
-/// The sentences in which the document gives this command with no markup.
-fn in_prose<'a>(text: &'a str, is_cut_short: bool, source: &'a Source) -> impl Iterator<Item = usize> + 'a {
+/// The sentences in which the document gives this command with no markup, and with at least the `least` standing.
+fn in_prose<'a>(text: &'a str, least: Option<Standing>, source: &'a Source) -> impl Iterator<Item = usize> + 'a {
     let sentences = source.sentences.iter().enumerate().filter(|(_, sentence)| !sentence.is_comment);
     let holders = sentences.filter(move |(_, sentence)| {
         let prose = sentence.body.prose();
         whole_matches(&prose.replace('\n', " "), text).any(|span| {
             let (before, after) = (&prose[..span.start], &prose[span.end..]);
-            let is_marked = programs::says_run(before) || (!is_cut_short && text.contains(' '));
+            let is_marked = Standing::between(before, after)
+                >= least.unwrap_or(if text.contains(' ') { Standing::Named } else { Standing::Used });
             let starts = programs::can_start(before)
                 || (programs::is_command(text) && programs::in_prose(&prose, |_| false).contains(&span));
             is_marked && starts && programs::can_end(after)
@@ -130,7 +152,9 @@ fn is_phrase(code: &str, source: &Source) -> bool {
     let in_code = source.commands.iter().any(|command| {
         whole_matches(&command.text, code).any(|span| {
             let is_quoted = command.text[..span.start].ends_with(['"', '\'']);
-            let is_inside = span.start > 0 && (is_argument || is_quoted || !programs::is_command(&command.text));
+            let is_message =
+                !programs::is_command(&command.text) && !source.programs.contains(programs::head(&command.text));
+            let is_inside = span.start > 0 && (is_argument || is_quoted || is_message);
             span.len() == command.text.len()
                 || command.is_output
                 || is_inside

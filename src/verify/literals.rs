@@ -30,7 +30,8 @@ pub fn check_name(name: &str, source: &Source, findings: &mut Findings) {
         .map(|sentence| &sentence.body.text)
         .chain(&source.links)
         .chain([&source.document.title]);
-    let stands = name.is_empty() || texts.any(|text| whole_matches(text, name).next().is_some());
+    let is_marked = source.commands.iter().any(|command| command.text == name);
+    let stands = name.is_empty() || is_marked || texts.any(|text| whole_matches(text, name).next().is_some());
     if !(stands || (is_word && stands_in(&source.lowered, name))) {
         findings.faults.push(Fault::Literal { literal: name.to_owned(), path: source.path() });
     }
@@ -42,7 +43,13 @@ pub fn check(sentence: &Text, question: &str, source: &Source, matches: &[Match]
         Regex::new(r"(?i)^\s*(?:for|since|as|because|given|with|if|in your|on your)\b[^,]*,|\byour \S+(?: \S+)?")
             .unwrap()
     });
-    let mut prose = sentence.prose();
+    static REFERENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\]\[[^\[\]]+\]").unwrap());
+    // A reference link that was copied without its definition leaves its label in the text.
+    let unlabel = |label: &regex::Captures| match source.document.markdown.contains(&label[0]) {
+        true => " ".repeat(label[0].len()),
+        false => label[0].to_owned(),
+    };
+    let mut prose = REFERENCE.replace_all(&sentence.prose(), unlabel).into_owned();
     // "For web-7, …" repeats the asker's case, and asserts nothing of it.
     let question = question.to_lowercase();
     let frames: Vec<_> = FRAME.find_iter(&prose).map(|frame| frame.range()).collect();

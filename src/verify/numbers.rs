@@ -99,8 +99,10 @@ fn quantities(text: &str) -> impl Iterator<Item = Quantity<'_>> {
         let whole = found.get_match();
         let written = whole.as_str().trim_end_matches([' ', '-', '\n']);
         let Some(number) = found.get(2).map(|number| number.as_str()) else {
-            // "An hour" bears out "1 hour", but "a second" is no claim of time.
-            return unit.filter(|&unit| unit > 1).map(|_| Quantity { written, value: 1.0, unit, is_count: true });
+            // "An hour" bears out "1 hour", but "a second node" and "once a day" give no length of time.
+            let before = text[..whole.start()].split_whitespace().next_back().unwrap_or_default();
+            let is_length = lists("within for after wait about around than to takes of", before);
+            return unit.filter(|_| is_length).map(|_| Quantity { written, value: 1.0, unit, is_count: true });
         };
         let spelled =
             SPELLED.iter().find(|(word, _)| word.eq_ignore_ascii_case(number)).map(|(_, value)| f64::from(*value));

@@ -25,6 +25,28 @@ const AFTER: &str = "a after again against an and as at because before but by ca
 const RUN: &str = "run runs running rerun re-run execute executing type invoke";
 const USE: &str = "use using with via try do call issue enter then";
 
+/// How firmly a text puts code forward.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Standing {
+    Named,
+    /// After "use" or "with", which may lead to a command or to the name of a tool.
+    Used,
+    /// In a block, alone, or after "run" or a colon.
+    Offered,
+}
+
+impl Standing {
+    pub fn between(before: &str, after: &str) -> Self {
+        let is_alone = before.trim().is_empty() && !after.contains(char::is_alphabetic);
+        let is_a_family = lists("commands with", head(after).trim_end_matches([',', '.']));
+        match is_alone || says_run(before) || before.trim_end().ends_with(':') {
+            true if !is_a_family => Self::Offered,
+            _ if says_use(before) && !after.trim_start().starts_with(':') => Self::Used,
+            _ => Self::Named,
+        }
+    }
+}
+
 pub fn is_flag(word: &str) -> bool {
     let name = word.strip_prefix("--").or(word.strip_prefix('-'));
     name.is_some_and(|name| name.starts_with(|c: char| c.is_ascii_alphabetic()))

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::markup::{self, Kind, Piece};
-use super::programs;
+use super::programs::{self, Standing};
 use super::statements::{self, Layout};
 use super::text::Text;
 use crate::corpus::Document;
@@ -46,8 +46,7 @@ pub struct Command {
     pub run: Option<(usize, usize)>,
     /// It follows a prompted command, with no prompt of its own.
     pub is_output: bool,
-    /// It stands in a block, alone, or after "run": it is not merely named.
-    pub is_offered: bool,
+    pub standing: Standing,
 }
 
 /// A sentence, and how well it and its surroundings hold some terms.
@@ -84,10 +83,9 @@ impl Source {
             source.add_plain_lines(&masked);
         }
         source.lowered = source.lowered.to_lowercase();
-        let runnable = source
-            .commands
-            .iter()
-            .filter(|command| command.is_offered && !command.is_output && command.text.contains(' '));
+        let runnable = source.commands.iter().filter(|command| {
+            command.standing == Standing::Offered && !command.is_output && command.text.contains(' ')
+        });
         let heads = runnable.map(|command| programs::head(command.text.trim_start_matches("sudo ")));
         source.programs =
             heads.filter(|head| head.starts_with(|c: char| c.is_ascii_lowercase())).map(str::to_owned).collect();
@@ -107,14 +105,12 @@ impl Source {
         self.lowered.push_str(&piece.body.text.replace('\n', " "));
         for (_, body) in piece.body.sentences() {
             for code in &body.code {
-                let before = &body.text[..code.start];
-                let is_alone = before.trim().is_empty() && !body.text[code.end..].contains(char::is_alphabetic);
                 self.commands.push(Command {
                     text: statements::inline(&body.text[code.clone()]),
                     sentence: self.sentences.len(),
                     run: None,
                     is_output: false,
-                    is_offered: is_alone || programs::says_run(before) || before.trim_end().ends_with(':'),
+                    standing: Standing::between(&body.text[..code.start], &body.text[code.end..]),
                 });
             }
             self.add_sentence(body, lines, false);
@@ -124,6 +120,13 @@ impl Source {
     fn add_code(&mut self, code: &str, layout: Layout, lines: [usize; 2]) {
         let (code, block, mut prompted) = (statements::split(code, layout), self.sentences.len(), false);
         for statement in code.statements {
+            // A fence that was never closed swallows the steps after it.
+            if statement.text.contains('`') && statement.text.starts_with(|c: char| c.is_ascii_digit()) {
+                markup::read(&statement.text)
+                    .into_iter()
+                    .filter(|piece| !piece.is_code())
+                    .for_each(|step| self.add(step, lines));
+            }
             prompted |= !statement.prompt.is_empty();
             let whole = 0..statement.text.len();
             let body = Text { text: statement.text.clone(), code: vec![whole] };
@@ -132,7 +135,7 @@ impl Source {
                 sentence: self.sentences.len(),
                 run: Some((block, statement.run)),
                 is_output: prompted && statement.prompt.is_empty(),
-                is_offered: true,
+                standing: Standing::Offered,
             });
             self.add_sentence(body, lines, false);
         }
@@ -159,6 +162,13 @@ impl Source {
         }
         let section = self.document.sections.partition_point(|section| section.lines[0] <= lines[0]).saturating_sub(1);
         self.sentences.push(Sentence { body, lines, section, is_comment });
+    }
+
+    /// The commands that start with these words and go on.
+    pub fn longer_than<'a>(&'a self, words: &'a str) -> impl Iterator<Item = &'a Command> {
+        self.commands
+            .iter()
+            .filter(move |command| command.text.strip_prefix(words).is_some_and(|rest| rest.starts_with(' ')))
     }
 
     pub fn path(&self) -> String {

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use super::source::{Match, Source};
+use super::text::{lists, on_one_line};
 use crate::index::{terms, without_noise};
 use crate::model::Models;
 
@@ -27,8 +28,11 @@ const DRASTIC: [&str; 8] = [
 const PLAIN_SHARE: f32 = 0.6;
 /// With no models, a claim with less than this share is taken for made up.
 const LEAST_SHARE: f32 = 0.25;
-/// What the share of terms and the likeness of vectors must add up to.
-const SHARE_AND_LIKENESS: f32 = 0.62;
+/// What the share of terms, the cosine and the reranker's logit, times its weight, must add up to.
+const LEAST_SUM: f32 = 0.55;
+const RELEVANCE_WEIGHT: f32 = 0.04;
+/// In a document of up to this many sentences, one that shares no word with the claim is found too.
+const SHORT_DOCUMENT: usize = 40;
 const PLACES_READ: usize = 3;
 
 /// Distinct and in order, without filler or numbers.
@@ -60,18 +64,26 @@ impl Support<'_> {
     pub fn holds(&self, claim: &str, terms: &[String], matches: &[Match]) -> bool {
         let places: Vec<usize> = matches.iter().take(PLACES_READ).map(|found| found.sentence).collect();
         let share = self.share(terms, &places);
-        if terms.len() < 3 || share >= PLAIN_SHARE {
+        let is_verdict =
+            lists("yes no not that that's it it's this", claim.split([' ', ',', '.']).next().unwrap_or_default());
+        if share >= PLAIN_SHARE || terms.is_empty() || (terms.len() < 3 && (is_verdict || share > 0.0)) {
             return true;
         }
         let Some(models) = self.models else { return share >= LEAST_SHARE };
-        let claim = without_noise(claim);
+        let claim = without_noise(&on_one_line(claim));
         let vector = models.embed(&claim);
-        let texts =
-            places.iter().flat_map(|&place| [0, 1].map(|reach| without_noise(&self.source.around(place, reach))));
-        texts.into_iter().any(|text| {
-            let likeness: f32 = vector.iter().zip(models.embed(&text)).map(|(a, b)| a * b).sum();
-            share + likeness >= SHARE_AND_LIKENESS
-        })
+        let text = |place, reach| without_noise(&self.source.around(place, reach));
+        let cosine =
+            |place, reach| vector.iter().zip(models.embed(&text(place, reach))).map(|(a, b)| a * b).sum::<f32>();
+        let holds_at = |place: usize| {
+            let relevance = RELEVANCE_WEIGHT * models.relevance(&claim, &text(place, 2));
+            [0, 1].into_iter().any(|reach| share + cosine(place, reach) + relevance >= LEAST_SUM)
+        };
+        let nearest = || {
+            let all = (0..self.source.sentences.len()).filter(|_| self.source.sentences.len() <= SHORT_DOCUMENT);
+            all.map(|place| (cosine(place, 0), place)).max_by(|a, b| a.0.total_cmp(&b.0))
+        };
+        places.into_iter().any(holds_at) || nearest().is_some_and(|(_, place)| holds_at(place))
     }
 
     /// The largest share of the terms at one place. Those elsewhere in the document or in the question count in part.
