@@ -16,7 +16,7 @@ pub struct Citation {
 
 static START: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"(?:^|[\s(\[（【,;:"'])((?:\.?/)?)kb/"#).unwrap());
 static PATH: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"^kb/(?:[^\n()\[\],;:#]*?\.(?:md|mdx|markdown|txt)(?:\.erb)?\b|[^\s()\[\],;:#"']*\w)"#).unwrap()
+    Regex::new(r#"^kb/(?:[^\n()\[\],;:#]*?\.(?:md|mdx|markdown|txt)(?:\.[a-z]+)*\b|[^\s()\[\],;:#"']*\w)"#).unwrap()
 });
 /// An anchor or line numbers after the path.
 static PLACE: LazyLock<Regex> = LazyLock::new(|| {

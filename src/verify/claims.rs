@@ -212,7 +212,7 @@ fn chain(claims: &mut [Claim], mut count: usize) {
     static NEXT: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i)^\s*(?:then|next|after that|afterwards|finally|lastly)\b").unwrap());
     for index in 0..claims.len() {
-        if claims[index].procedure.is_some() || claims[index].role == Role::Code {
+        if claims[index].procedure.is_some() || matches!(claims[index].role, Role::Code | Role::Heading) {
             continue;
         }
         count += 1;

@@ -154,7 +154,8 @@ fn is_phrase(code: &str, source: &Source) -> bool {
             let is_quoted = command.text[..span.start].ends_with(['"', '\'']);
             let is_message =
                 !programs::is_command(&command.text) && !source.programs.contains(programs::head(&command.text));
-            let is_inside = span.start > 0 && (is_argument || is_quoted || is_message);
+            let is_inside = (span.start > 0 || (is_message && command.standing == Standing::Named))
+                && (is_argument || is_quoted || is_message);
             span.len() == command.text.len()
                 || command.is_output
                 || is_inside

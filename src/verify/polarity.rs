@@ -75,6 +75,7 @@ struct Clause {
     hints: Vec<String>,
     /// "To restart it" asserts nothing.
     is_purpose: bool,
+    is_first: bool,
     /// It follows "if", so that "check if it is" and "make sure that it is not" say the same.
     is_condition: bool,
     /// It denies that a thing exists, which is easily put without a denial.
@@ -132,7 +133,7 @@ fn clauses(sentence: &Text) -> Vec<Clause> {
     spans
         .map(|span| {
             let is_condition = prose[..span.start].to_lowercase().ends_with("if ");
-            let (text, prose) = (&sentence.text[span.clone()], &prose[span]);
+            let (text, prose) = (&sentence.text[span.clone()], &prose[span.clone()]);
             let scope = |denial: regex::Match| plain_terms(&text[denial.end()..]).into_iter().take(3).collect();
             let hints = NEGATIVE.find_iter(prose).filter(|word| !DENIAL.is_match(word.as_str()));
             Clause {
@@ -140,6 +141,7 @@ fn clauses(sentence: &Text) -> Vec<Clause> {
                 denied: DENIAL.find_iter(prose).map(scope).collect(),
                 hints: hints.map(|hint| terms::of_word(hint.as_str())).collect(),
                 is_condition,
+                is_first: span.start == 0,
                 denies_a_thing: THING.is_match(prose),
                 is_purpose: prose.starts_with("To "),
             }
@@ -172,11 +174,17 @@ pub fn reversed(claim: &Text, source: &Source, matches: &[Match]) -> Option<usiz
             && stated
                 .iter()
                 .any(|(place, denial)| denial.denies() && (place.sentence == found.sentence || denial.echoes(clause)));
-        let is_closest = best(false).is_none_or(|agreeing| likeness(agreeing) < likeness(against));
+        let is_closest = best(false).is_none_or(|agreeing| match swaps(clause, other) {
+            true => shared(&agreeing.1) <= shared(other),
+            false => likeness(agreeing) < likeness(against),
+        });
         let needed = match (is_dropped && !other.denies_a_thing, other.affirms(clause)) {
             (true, _) => LIKENESS_IF_DROPPED,
-            (_, true) if other.is_condition && !clause.is_condition => return None,
+            (_, true) if (other.is_condition && !clause.is_condition) || (!other.is_first && other.terms.len() < 3) => {
+                return None;
+            }
             (_, true) => LIKENESS_IF_ADDED,
+            _ if swaps(clause, other) && shared(other) + 1 >= clause.terms.len().max(3) => LIKENESS_IF_DROPPED,
             _ => LIKENESS,
         };
         (likeness(against) >= needed && is_closest && !is_implied).then_some(found.sentence)

@@ -28,6 +28,8 @@ const DRASTIC: [&str; 8] = [
 const PLAIN_SHARE: f32 = 0.6;
 /// With no models, a claim with less than this share is taken for made up.
 const LEAST_SHARE: f32 = 0.25;
+/// A paraphrase this close needs no shared word.
+const PLAIN_COSINE: f32 = 0.5;
 /// What the share of terms, the cosine and the reranker's logit, times its weight, must add up to.
 const LEAST_SUM: f32 = 0.55;
 const RELEVANCE_WEIGHT: f32 = 0.04;
@@ -77,7 +79,10 @@ impl Support<'_> {
             |place, reach| vector.iter().zip(models.embed(&text(place, reach))).map(|(a, b)| a * b).sum::<f32>();
         let holds_at = |place: usize| {
             let relevance = RELEVANCE_WEIGHT * models.relevance(&claim, &text(place, 2));
-            [0, 1].into_iter().any(|reach| share + cosine(place, reach) + relevance >= LEAST_SUM)
+            [0, 1]
+                .into_iter()
+                .map(|reach| cosine(place, reach))
+                .any(|cosine| cosine >= PLAIN_COSINE || share + cosine + relevance >= LEAST_SUM)
         };
         let nearest = || {
             let all = (0..self.source.sentences.len()).filter(|_| self.source.sentences.len() <= SHORT_DOCUMENT);
