@@ -17,11 +17,11 @@ use crate::files;
 pub(super) const MAX_DEPTH: usize = 256;
 const MAX_SPAN: usize = 100;
 
-const FURNITURE: &str = "head, script, style, noscript, template, nav, body > footer, button, select, [hidden], \
-    [role=navigation], [role=search], [role=contentinfo], .toc, .toc-macro, .breadcrumbs, .headerlink, .linenos, \
-    #breadcrumb-section, #footer, #comments, #comments-section, .comment-thread, .plugin_pagetree, .aui-icon, \
-    .expand-control-icon, .expand-control-image, img.emoticon, img.icon";
-const NO_MARKDOWN_FORM: &str = "iframe, object, embed, video, audio, canvas, svg:not([aria-hidden]), \
+const FURNITURE: &str = "head, script, style, noscript, template, nav, body > footer, select, \
+    button:not(:has(.expand-control-text)), [role=navigation], [role=search], [role=contentinfo], div.toc, .toc-macro, \
+    .breadcrumbs, .headerlink, .linenos, #breadcrumb-section, div#footer, div#comments, #comments-section, \
+    .comment-thread, .plugin_pagetree, .aui-icon, .expand-control-icon, .expand-control-image, img.icon";
+const NO_MARKDOWN_FORM: &str = "iframe, object, embed, video, audio, canvas, svg:not([aria-hidden]), [hidden], \
     img[src^='data:'], .wysiwyg-unknown-macro, .ap-container";
 
 /// Older exports are not UTF-8, and say so only in a `meta` element.
@@ -83,7 +83,7 @@ fn converter() -> HtmlToMarkdown {
     };
     let builder = HtmlToMarkdown::builder().options(options).add_handler(vec!["pre"], code);
     let builder = builder.add_handler(vec!["table"], table).add_handler(vec!["tt", "kbd", "samp"], typed);
-    let builder = builder.add_handler(vec!["s", "del", "strike"], struck);
+    let builder = builder.add_handler(vec!["s", "del", "strike"], struck).add_handler(vec!["img"], image);
     builder.add_handler(vec!["div", "aside", "p", "summary"], container).build()
 }
 
@@ -127,6 +127,14 @@ fn typed(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     (!text.is_empty()).then(|| markdown::code_span(&text).into())
 }
 
+/// A tick or a cross in a table is an answer, so an emoticon stays as its text.
+fn image(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    if attribute(element.node, "class").contains("emoticon") {
+        return Some(markdown::escape(&attribute(element.node, "alt")).into());
+    }
+    handlers.fallback(element)
+}
+
 /// A step that was struck out must not come back as a live one.
 fn struck(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let text = handlers.walk_children_content(element.node, element.context);
@@ -137,7 +145,10 @@ fn struck(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
 fn container(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     let classes = attribute(element.node, "class");
     let has = |names: &[&str]| classes.split_whitespace().any(|class| names.contains(&class));
-    if element.tag == "summary" || has(&["expand-control", "panelHeader", "admonition-title", "title"]) {
+    if element.tag == "summary"
+        || has(&["expand-control", "panelHeader", "admonition-title"])
+        || (element.tag == "p" && has(&["title"]))
+    {
         let title = one_line(&literal_text(element.node));
         return if title.is_empty() { None } else { block(format!("**{}**", markdown::escape(&title))) };
     }
@@ -221,6 +232,11 @@ mod tests {
             r#"<div class="confluence-information-macro confluence-information-macro-warning"><span class="aui-icon">!</span>
                <div class="confluence-information-macro-body"><p>Not on the primary.</p></div></div>"#,
             "> **Warning:** Not on the primary.",
+        );
+        check(
+            r#"<div class="expand-control"><button><span class="expand-control-text">Steps</span></button></div>
+               <p>Safe <img class="emoticon" alt="(tick)" src="a.png"><button>Copy</button>"#,
+            "**Steps**\n\nSafe (tick)",
         );
         check("<details><summary>More</summary><p>Do <s>this</s> that</p></details>", "**More**\n\nDo ~~this~~ that");
     }

@@ -1,8 +1,7 @@
 //! Requests to one service: paced, retried, and sent to no other host.
 
 use std::cell::{Cell, OnceCell, RefCell};
-use std::collections::VecDeque;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
@@ -11,9 +10,10 @@ use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{sleep, sleep_until};
 use url::{Host, Url};
 
+use super::pace::Pace;
 use super::source::Unusable;
 use super::token::Token;
 use crate::config::sources::Source;
@@ -58,10 +58,7 @@ pub struct Api {
     service: &'static str,
     token: Token,
     token_env: String,
-    per_minute: usize,
-    /// When the requests of the last minute were sent.
-    sent: RefCell<VecDeque<Instant>>,
-    paused_until: Cell<Instant>,
+    pace: RefCell<Pace>,
     failures: Cell<u32>,
     halted: OnceCell<Halted>,
 }
@@ -89,9 +86,7 @@ impl Api {
             service: source.kind.service(),
             token,
             token_env: source.token_env().unwrap_or_default().into(),
-            per_minute: source.requests_per_minute.map_or(per_minute, u32::from) as usize,
-            sent: RefCell::default(),
-            paused_until: Cell::new(Instant::now()),
+            pace: Pace::new(source.requests_per_minute.map_or(per_minute, u32::from)).into(),
             failures: Cell::new(0),
             halted: OnceCell::new(),
         })
@@ -153,7 +148,7 @@ impl Api {
                         if throttles > RETRIES_WHEN_THROTTLED || wait > LONGEST_WAIT {
                             return Err(self.halt(format!("{refused}; try again later, or lower requests_per_minute")));
                         }
-                        self.paused_until.set(self.paused_until.get().max(Instant::now() + wait));
+                        self.pace.borrow_mut().pause_until(Instant::now() + wait);
                         continue;
                     }
                     if reply.status == 401
@@ -192,25 +187,13 @@ impl Api {
         }
     }
 
-    /// Waits until a request fits the limit, and any pause that the service asked for is over.
     async fn take_turn(&self) -> Result<()> {
         loop {
             if let Some(halted) = self.halted.get() {
                 return Err(halted.clone().into());
             }
-            let now = Instant::now();
-            let free_at = {
-                let mut sent = self.sent.borrow_mut();
-                while sent.pop_front_if(|at| *at + MINUTE <= now).is_some() {}
-                let free_at =
-                    if sent.len() < self.per_minute { now } else { sent[0] + MINUTE }.max(self.paused_until.get());
-                if free_at <= now {
-                    sent.push_back(now);
-                    return Ok(());
-                }
-                free_at
-            };
-            sleep_until(free_at).await;
+            let Err(later) = self.pace.borrow_mut().take_turn(Instant::now()) else { return Ok(()) };
+            sleep_until(later.into()).await;
         }
     }
 

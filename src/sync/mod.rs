@@ -9,6 +9,7 @@ mod folder;
 mod links;
 mod mirror;
 mod names;
+mod pace;
 mod report;
 mod run;
 mod source;

@@ -103,8 +103,10 @@ pub struct LeftOut {
 }
 
 pub enum Why {
-    /// Not a kind of thing that is synced.
+    /// Of a type or size that is not synced. A file from when it was is kept.
     Unsupported(String),
+    /// It is referred to, but belongs elsewhere.
+    Outside(&'static str),
     /// The service limits who may read it.
     Restricted,
     /// It is still referred to, but cannot be opened.

@@ -113,6 +113,7 @@ impl Run<'_> {
             Why::Unshared => "it cannot be opened: it is not shared with this token, or is only a linked view",
             Why::Restricted => "it is restricted; set include_restricted = true to copy it for everyone here",
             Why::Unsupported(reason) => reason,
+            Why::Outside(reason) => reason,
         };
         self.report.skipped.push(self.remark(id, title, reason));
     }

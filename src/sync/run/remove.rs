@@ -14,7 +14,9 @@ fn is_mass_removal(gone: usize, held: usize) -> bool {
 impl Run<'_> {
     /// Returns whether all that is gone has been dealt with.
     pub(super) fn remove(&mut self, listing: &Listing) -> bool {
-        let listed: HashSet<_> = listing.pages.iter().map(|page| &page.id).collect();
+        let unsupported = listing.left_out.iter().filter(|page| matches!(page.why, Why::Unsupported(_)));
+        let listed: HashSet<_> =
+            listing.pages.iter().map(|page| &page.id).chain(unsupported.map(|page| &page.id)).collect();
         let restricted: HashSet<_> =
             listing.left_out.iter().filter(|page| matches!(page.why, Why::Restricted)).map(|page| &page.id).collect();
         let mut unlisted: Vec<_> = self.mirror.files.keys().filter(|id| !listed.contains(id)).cloned().collect();
@@ -30,7 +32,7 @@ impl Run<'_> {
 
         // That a page is now restricted is known for sure, and its copy should not linger.
         let (mut going, mut missing): (Vec<_>, Vec<_>) = unlisted.into_iter().partition(|id| restricted.contains(id));
-        let is_empty = listed.is_empty() && restricted.is_empty();
+        let is_empty = listing.pages.is_empty() && restricted.is_empty();
         let held_before = self.mirror.files.len() - self.created.len();
         if self.options.confirm_removals || !(is_empty || is_mass_removal(missing.len(), held_before)) {
             going.append(&mut missing);

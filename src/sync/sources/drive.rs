@@ -1,4 +1,4 @@
-//! A Google Drive folder, with its subfolders and shortcuts.
+//! A Google Drive folder, with its subfolders and the files that its shortcuts lead to.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::LazyLock;
@@ -80,10 +80,10 @@ impl Drive {
         Ok(Self { api, root, include_restricted: config.include_restricted, uploads: HashMap::new() })
     }
 
-    /// `None` if it is not shared, or is in the trash.
+    /// `None` if it is not shared.
     async fn file(&self, id: &str) -> Result<Option<File>> {
         let file = self.api.get::<File>(&format!("files/{id}"), &[ALL_DRIVES, ("fields", FIELDS)]).await;
-        Ok(unless(&[404], file)?.filter(|file| !file.trashed))
+        unless(&[404], file)
     }
 
     async fn children(&self, folder: &File) -> Result<Files> {
@@ -117,6 +117,12 @@ impl Drive {
     async fn resolve(&self, file: File, listing: &mut Listing<'_>) -> Option<File> {
         let Some(Shortcut { target_id }) = &file.shortcut_details else { return Some(file) };
         match self.file(target_id).await {
+            Ok(Some(target)) if target.trashed => {}
+            // It may lead above the folder that was chosen, and to far more than was meant to be shared.
+            Ok(Some(target)) if target.mime_type == FOLDER => {
+                let reason = "a shortcut to a folder is not followed; add that folder as a source";
+                listing.leave_out(&file.id, &file.name, Why::Outside(reason));
+            }
             Ok(Some(target)) => return Some(target),
             Ok(None) => listing.leave_out(target_id, &file.name, Why::Unshared),
             Err(error) => listing.leave_out(target_id, &file.name, Why::Failed(error)),
@@ -168,7 +174,7 @@ impl Drive {
 impl Source for Drive {
     async fn list(&mut self, _: &Known, listing: &mut Listing) -> Result<()> {
         let advice = "Google Drive cannot find the folder; check url, and share it with the service account's address";
-        let root = self.file(&self.root).await?.context(advice)?;
+        let root = self.file(&self.root).await?.filter(|root| !root.trashed).context(advice)?;
         let mut seen = HashSet::new();
         // Each with whether a folder above it is restricted.
         let mut level = vec![(root, false)];

@@ -97,7 +97,7 @@ impl Confluence {
         let Address { context, place } = Address::parse(&url).context(advice)?;
         let origin = url.origin().ascii_serialization();
         let base = match &config.base_url {
-            Some(base) if context != "/wiki" => base.clone(),
+            Some(base) if context != "/wiki" && Url::parse(base).is_ok_and(|base| base.path() != "/") => base.clone(),
             _ => api_base(config, &origin, &context),
         };
         let secret = token::from_environment(config)?;

@@ -143,7 +143,7 @@ impl Git {
             "--no-renames",
             "--no-show-signature",
             "--name-only",
-            "--format=/%ct",
+            "--format=/%at",
             TIP,
             "--",
             folder,

@@ -153,11 +153,12 @@ impl Notion {
         let recent = if known.outline.is_empty() { Vec::new() } else { self.client.recently_edited().await };
         let mut queue = VecDeque::from([Node::new(&self.root, false, None, None)]);
         let mut seen = HashSet::from([self.root.clone()]);
+        let mut elsewhere = HashMap::new();
         let mut visits = FuturesUnordered::new();
         let visit = async |mut node| (self.visit(&mut node, known, &recent).await, node);
         loop {
             visits.extend(queue.drain(..queue.len().min(SIDE_BY_SIDE - visits.len())).map(&visit));
-            let Some((visited, Node { id, label, under, .. })) = visits.next().await else { return Ok(()) };
+            let Some((visited, Node { id, label, under, .. })) = visits.next().await else { break };
             let advice =
                 "Notion cannot find the page; check url, and add the connection to the page (••• > Connections)";
             ensure!(under.is_some() || !matches!(visited, Ok(Visit::Unshared)), advice);
@@ -166,6 +167,7 @@ impl Notion {
                 // It has been moved out of the tree, or was only ever linked to.
                 Ok(Visit::Page { parent: Some(parent), .. }) if under.is_some() && !seen.contains(&parent) => {
                     seen.remove(&id);
+                    elsewhere.insert(id, label);
                     continue;
                 }
                 Ok(Visit::Page { page, branch, content, .. }) => {
@@ -197,6 +199,10 @@ impl Notion {
             }
             listing.outline.insert(id, branch);
         }
+        for (id, title) in elsewhere.iter().filter(|(id, _)| !seen.contains(*id)) {
+            listing.leave_out(id, title, Why::Outside("it lies under a page that is not part of this source"));
+        }
+        Ok(())
     }
 }
 

@@ -1,0 +1,77 @@
+//! A folder of a real repository.
+
+use serde_json::Value;
+
+use super::{assert_holds, counts, files, report, trust};
+use crate::support::{Folder, git};
+
+fn commit(repository: &Folder, date: &str) {
+    git(&repository.dir, &["add", "--all"]);
+    git(&repository.dir, &["commit", "--quiet", "--message", "change", "--date", date]);
+}
+
+fn setup(settings: &str) -> (Folder, Folder) {
+    let repository = Folder::with(&[
+        ("README.md", "Outside"),
+        (
+            "docs/README.md",
+            "---\nowner: ops\n---\n# Start\n\n[Fail over](<DB Ops/Fail Over.md#steps>) [up](../README.md)",
+        ),
+        ("docs/DB Ops/Fail Over.md", "\u{feff}## Steps\r\n\r\n    pg_ctl promote \\_x\r\n"),
+        ("docs/CLAUDE.md", "Rules"),
+        ("docs/.claude/skills/x.md", "Skill"),
+        ("docs/page.html", "<h1>Web</h1>"),
+        ("docs/run.sh", "true"),
+    ]);
+    #[cfg(unix)]
+    std::os::unix::fs::symlink("../README.md", repository.dir.join("docs/link.md")).unwrap();
+    git(&repository.dir, &["init", "--quiet", "--initial-branch", "trunk"]);
+    commit(&repository, "2024-05-06T07:08:09Z");
+    let team = Folder::with(&[]);
+    trust(&team, &format!("kind = \"git\"\nurl = '{}'\n{settings}", repository.dir.display()));
+    (repository, team)
+}
+
+#[track_caller]
+fn sync(team: &Folder, code: i32) -> Value {
+    report(&mut team.command(&["sync", "--json"]), code)
+}
+
+#[test]
+fn a_folder_is_mirrored_with_its_links_and_dates() {
+    let (repository, team) = setup("path = \"./docs/\"");
+    sync(&team, 0);
+    let synced = files(&team.dir.join("kb/synced/wiki"));
+    assert_eq!(synced.keys().collect::<Vec<_>>(), ["claude-page.md", "db-ops/fail-over.md", "page.md", "readme.md"]);
+    assert_holds(
+        &synced["readme.md"],
+        &["owner: \"ops\"", "edited: \"2024-05-06T07:08:09Z\"", "(db-ops/fail-over.md#steps) [up](file://"],
+    );
+    assert_holds(&synced["db-ops/fail-over.md"], &["\n    pg_ctl promote \\_x\n"]);
+
+    repository.write("docs/page.html", "<h1>Changed</h1>");
+    git(&repository.dir, &["rm", "--quiet", "docs/CLAUDE.md"]);
+    commit(&repository, "2025-01-01T00:00:00Z");
+    assert_eq!(counts(&sync(&team, 0)), [0, 1, 2, 1, 0]);
+}
+
+#[test]
+fn a_damaged_cache_is_made_anew_and_a_lost_repository_removes_nothing() {
+    let (repository, team) = setup("");
+    sync(&team, 0);
+    std::fs::remove_dir_all(team.dir.join(".kb/cache/git/wiki/objects")).unwrap();
+    assert_eq!(counts(&sync(&team, 0)), [0, 0, 5, 0, 0]);
+    std::fs::remove_dir_all(repository.dir.join(".git")).unwrap();
+    assert_holds(&sync(&team, 2)["errors"], &["cannot read the repository"]);
+    assert_eq!(files(&team.dir.join("kb")).len(), 5);
+}
+
+#[test]
+fn a_branch_is_chosen_by_name() {
+    let (repository, team) = setup("branch = \"release/1\"");
+    assert_holds(&sync(&team, 2)["errors"], &["release/1"]);
+    git(&repository.dir, &["branch", "release/1"]);
+    repository.write("later.md", "Only on trunk");
+    commit(&repository, "2025-01-01T00:00:00Z");
+    assert_eq!(counts(&sync(&team, 0))[0], 5);
+}

@@ -1,0 +1,79 @@
+//! What is particular to Notion.
+
+use serde_json::json;
+
+use super::mock::{Page, Service, notion_address, reply};
+use super::{Team, assert_holds, counts, trust};
+
+#[test]
+fn a_database_is_read_past_the_limit_of_one_query() {
+    let rows = (3..=14)
+        .map(|id| Page::new(id, &format!("Row {id}"), "Text").under(2).of_kind(if id == 5 { "partial" } else { "" }));
+    let others = [
+        Page::new(1, "Home", ""),
+        Page::new(2, "Services", "").of_kind("database"),
+        Page::new(15, "Deep", "").under(9),
+    ];
+    let team = Team::new(Service::Notion, rows.chain(others));
+    assert_eq!(counts(&team.sync(&[], 0))[0], 14);
+    assert_holds(&team.files()["row-5.md"], &["# Row 5\n\n- **Tier:** gold\n\nText"]);
+    assert_holds(&team.files()["row-9.md"], &["(deep.md)"]);
+
+    trust(&team.folder, &team.mock.settings().replace(&notion_address(1), &format!("{}?v=1", notion_address(2))));
+    assert_eq!((counts(&team.sync(&[], 0)), team.mock.downloads()), ([0, 0, 13, 1, 0], 0));
+}
+
+#[test]
+fn the_cut_off_parts_of_a_long_page_are_put_back() {
+    let unshared = Page { unshared: true, ..Page::new(3, "", "Hidden").of_kind("block") };
+    let pages = [
+        Page::new(1, "Long", "Start"),
+        Page::new(2, "", "Middle").of_kind("block"),
+        unshared,
+        Page::new(4, "Sub", "").under(2),
+    ];
+    let team = Team::new(Service::Notion, pages);
+    assert_eq!(team.sync(&[], 0)["unconverted"], 1);
+    assert_holds(&team.files()["long.md"], &["Start\n\nMiddle\n\n[Subpage](sub.md)"]);
+}
+
+#[test]
+fn a_page_edited_this_minute_is_read_again() {
+    let team = Team::with_pages(Service::Notion, 1);
+    // Ahead of the clock, so that its minute is not over however slowly this runs.
+    let edited = jiff::Timestamp::from_second(jiff::Timestamp::now().as_second() + 3600).unwrap();
+    team.mock.interfere(move |request| {
+        reply(json!({ "object": "page", "last_edited_time": edited })).filter(|_| !request.is_download)
+    });
+    team.sync(&[], 0);
+    team.mock.edit(1, |page| page.body = "A second edit".into());
+    assert_eq!(counts(&team.sync(&[], 0))[1], 1);
+}
+
+#[test]
+fn trashed_and_moved_pages_go_though_their_parent_shows_no_change() {
+    let team = Team::with_pages(Service::Notion, 5);
+    team.sync(&[], 0);
+    team.mock.edit(2, |page| page.kind = "trashed");
+    team.mock.edit(3, |page| page.parent = 99);
+    team.sync(&[], 0);
+    assert_eq!(team.names(), ["page-1.md", "page-4.md", "page-5.md"]);
+}
+
+#[test]
+fn lost_access_removes_nothing_until_it_is_confirmed() {
+    let pages =
+        [Page::new(1, "Home", ""), Page::new(2, "Services", "").of_kind("database"), Page::new(3, "Row", "").under(2)];
+    let team = Team::new(Service::Notion, pages);
+    team.sync(&[], 0);
+    team.mock.edit(2, |database| database.unshared = true);
+    for _ in 0..2 {
+        assert_eq!(counts(&team.sync(&[], 2)), [0, 0, 1, 0, 1]);
+    }
+    assert_eq!(counts(&team.sync(&["--confirm-removals"], 0))[3], 1);
+    assert_holds(&team.sync(&[], 0)["skipped"], &["not shared"]);
+
+    team.mock.edit(1, |root| root.unshared = true);
+    assert_holds(&team.sync(&["--confirm-removals"], 2)["errors"], &["Connections"]);
+    assert_eq!(team.names(), ["home.md"]);
+}
