@@ -1,7 +1,8 @@
 //! `kb sync`.
 
+use std::cell::Cell;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::ProgressBar;
@@ -14,6 +15,8 @@ use crate::sync::{self, Options, Outcome, Remark, Report};
 
 /// How many lines of one kind are printed for a source.
 const SHOWN: usize = 20;
+/// Where there is no terminal to show progress in.
+const LOG_EVERY: Duration = Duration::from_secs(5);
 
 /// Pull Notion, Confluence, Google Drive and git into kb/synced/
 ///
@@ -69,8 +72,14 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
 fn with_progress(root: &Root, source: &Source, options: Options) -> Report {
     let spinner = ProgressBar::new_spinner();
     spinner.enable_steady_tick(Duration::from_millis(120));
-    let report =
-        sync::run(root, source, options, &|progress| spinner.set_message(format!("{}: {progress}", source.name)));
+    let logged = Cell::new(Instant::now());
+    let report = sync::run(root, source, options, &|progress| {
+        spinner.set_message(format!("{}: {progress}", source.name));
+        if spinner.is_hidden() && logged.get().elapsed() >= LOG_EVERY {
+            logged.set(Instant::now());
+            tracing::info!("{}", spinner.message());
+        }
+    });
     spinner.finish_and_clear();
     report
 }
