@@ -11,6 +11,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use crate::answer::AskError;
+use crate::engine::Unanswered;
 use crate::service::ServiceError;
 
 /// `message` names the cause and the next step, as a phrase in lower case.
@@ -58,6 +59,7 @@ impl From<ServiceError> for WebError {
             ServiceError::TooLong { .. } => StatusCode::PAYLOAD_TOO_LARGE,
             ServiceError::Busy => StatusCode::TOO_MANY_REQUESTS,
             ServiceError::Ask(AskError::StillIndexing { .. }) => StatusCode::SERVICE_UNAVAILABLE,
+            ServiceError::Ask(AskError::Failed(ref cause)) if cause.is::<Unanswered>() => StatusCode::BAD_GATEWAY,
             ServiceError::Ask(AskError::Failed(cause)) | ServiceError::Failed(cause) => return cause.into(),
         };
         Self::new(status, error.to_string())
