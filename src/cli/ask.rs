@@ -57,10 +57,8 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
 pub(super) fn question_from(first: Option<String>, rest: Vec<String>) -> Result<String> {
     let mut text = first.into_iter().chain(rest).collect::<Vec<_>>().join(" ");
     // A question may open with a dash, but a lone option that we don't know is a slip.
-    ensure!(
-        !text.starts_with("--") || text.contains(' '),
-        "there is no option {text}; see --help, or ask “what is {text}”"
-    );
+    let is_slip = text.starts_with("--") && !text.contains(' ') && !std::env::args_os().any(|arg| arg == "--");
+    ensure!(!is_slip, "there is no option {text}; see --help, or put -- before it to ask about it");
     if text == "-" || (text.is_empty() && !std::io::stdin().is_terminal()) {
         let mut bytes = Vec::new();
         std::io::stdin().take(MAX_PIPED_BYTES).read_to_end(&mut bytes).context("cannot read the question")?;

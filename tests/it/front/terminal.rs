@@ -19,6 +19,7 @@ async fn ask_works_beside_a_server_and_its_exit_code_is_the_verdict() {
     assert_eq!(folder.run(&["ask", "--no-record", UNCOVERED]).code, 1);
     assert_eq!(folder.run(&["ask", " "]).code, 2);
     assert_eq!(folder.run(&["ask", "--jsno"]).code, 2);
+    assert_eq!(folder.run(&["ask", "--no-record", "--", "--jsno"]).code, 1);
     assert_eq!(feedback(&folder).len(), 1);
 }
 
