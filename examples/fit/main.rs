@@ -58,6 +58,14 @@ fn main() -> Result<()> {
         weights = serde_json::from_slice(&std::fs::read(project.join("src/retrieve/weights.json"))?)?;
     }
 
+    let mut texts = serde_json::Map::new();
+    for corpus in &corpora {
+        let snapshot = &corpus.questions[0].snapshot;
+        let docs: Vec<_> = snapshot.files().map(|(file, _)| { let d = snapshot.parse(file).unwrap(); serde_json::json!({"path": d.path, "title": kb::index::without_noise(&d.title), "names": kb::index::without_noise(&d.names()), "links": d.links.iter().filter_map(|l| match snapshot.resolve(&d.path, &l.target) { kb::corpus::Target::Document{path, ..} if path != d.path => Some((path, d.markdown[l.label.clone()].to_owned())), _ => None }).collect::<Vec<_>>(),
+          "p": d.passages.iter().map(|p| (kb::index::model_text(&d, p.section, &p.text), kb::index::model_text(&d, p.section, ""))).collect::<Vec<_>>()}) }).collect();
+        texts.insert(corpus.name.clone(), docs.into());
+    }
+    std::fs::write("/tmp/texts.json", serde_json::to_string(&texts)?)?;
     let dump = std::sync::Mutex::new(String::new());
     for (engine, reader) in [("with models", Some(&memory as &dyn Reader)), ("by keywords", None)] {
         println!("{engine}");
@@ -69,6 +77,8 @@ fn main() -> Result<()> {
                 let forced = kb::answer::local::compose(&corpus.library, &found).ok()?;
                 let line = serde_json::json!({"corpus": corpus.name, "fit": corpus.fit, "slice": question.is_slice, "models": reader.is_some(), "id": question.case.id, "q": question.case.question, "style": question.case.style, "gold": question.case.gold, "evidence": question.case.evidence,
                     "covered": covered, "z": found.verdict.weighed(&weights.verdict), "forced": question.case.mark(&forced, Duration::ZERO).outcome, "answer": forced.answer, "v": found.verdict, "unknown": found.query.unknown_names(), "text": found.query.text,
+                    "cands": found.candidates.iter().filter(|_| reader.is_some()).map(|c| serde_json::json!({"path": c.document.path, "f": c.signals, "gold": question.case.is_gold(&c.document.path), "score": c.score, "top": c.best_passages(3),
+                       "p": (question.case.is_gold(&c.document.path) && !question.is_slice).then(|| (c.passages.iter().map(|p| p.signals.values()).collect::<Vec<_>>(), evidence(&question.case, c)))})).collect::<Vec<_>>(),
                     "docs": found.candidates.iter().take(5).map(|c| (c.document.path.clone(), c.belief)).collect::<Vec<_>>(),
                     "ev": found.candidates.first().map(|c| { let e = evidence(&question.case, c); c.best_passages(99).iter().enumerate().filter(|(_, at)| e[**at]).map(|(r, at)| (r, c.passages[*at].belief)).collect::<Vec<_>>() })});
                 *dump.lock().unwrap() += &format!("{line}\n");

@@ -29,7 +29,7 @@ pub use vectors::{Vectors, best, model_text, without_noise};
 use watcher::{Signal, Watcher};
 
 /// Raise it with any change to how documents are parsed, cut, analysed or stored.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// A question asked this soon after the start waits for the index and the models, which are usually moments away.
 const START_UP: Duration = Duration::from_millis(900);
 

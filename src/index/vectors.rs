@@ -46,7 +46,9 @@ pub fn without_noise(text: &str) -> String {
         ];
         Regex::new(&kinds.join("|")).unwrap()
     });
-    NOISE.replace_all(text, " $host ").split_whitespace().collect::<Vec<_>>().join(" ")
+    // The models read lower case only, where `NodeNotReady` would be no words at all.
+    static HUMP: LazyLock<Regex> = LazyLock::new(|| Regex::new("([a-z])([A-Z])|([A-Z])([A-Z][a-z]{2})").unwrap());
+    HUMP.replace_all(&NOISE.replace_all(text, " $host "), "$1$3 $2$4").split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 #[derive(Clone, Copy, bytemuck_derive::Pod, bytemuck_derive::Zeroable)]

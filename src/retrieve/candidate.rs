@@ -128,6 +128,12 @@ impl Candidate {
             title_cover: keywords.share(query, self.matched.title_words),
             title_asked: title.iter().filter(|term| query.position(term).is_some()).count() as f32
                 / title.len().max(1) as f32,
+            named: {
+                let headed = self.passages.iter().fold(self.matched.title_words, |words, passage| words | passage.matched.heading_words);
+                let is_named = |(at, word): (usize, &super::query::Word)| headed >> at & 1 == 1 && word.covers.count_ones() > 2 && word.shape != super::query::Shape::Respelt;
+                f32::from(query.words.iter().enumerate().any(is_named))
+            },
+            evidence: (self.matched.best_passage * keywords.total).ln_1p(),
             heading_cover: most(|passage| passage.heading_cover),
             pairs: most(|passage| passage.pairs).max(pairs(search, &self.document.title)),
             similarity: most(|passage| passage.similarity),

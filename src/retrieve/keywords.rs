@@ -16,6 +16,8 @@ const UNSEEN_DOCUMENTS: f32 = 10.0;
 pub struct Keywords {
     /// How telling each word is. Those of the question's own words add up to 1, so scores compare across corpora.
     pub weights: Vec<f32>,
+    /// What the weights added up to before that.
+    pub total: f32,
     files: Vec<FileMatch>,
     /// For each word, in order of passage.
     bodies: Vec<Vec<(u32, f32)>>,
@@ -47,7 +49,7 @@ impl Keywords {
         let per = |count: usize| count.max(1) as f32 / totals.terms.max(1) as f32;
         let (per_passage, per_document) = (per(totals.passages), per(totals.documents));
         let files = vec![FileMatch::default(); snapshot.file_ids()];
-        let mut found = Self { weights: Vec::new(), files, bodies: Vec::new(), headings: Vec::new() };
+        let mut found = Self { total: 0.0, weights: Vec::new(), files, bodies: Vec::new(), headings: Vec::new() };
         let mut passage_scores = vec![0.0f32; snapshot.passage_ids()];
         let mut counts = vec![0.0f32; snapshot.file_ids()];
         for word in &query.words {
@@ -92,7 +94,7 @@ impl Keywords {
             matched.best_passage = passage_scores[snapshot.passages(file)].iter().copied().fold(0.0, f32::max) / total;
             matched.score /= total;
         }
-        Ok(found)
+        Ok(Self { total, ..found })
     }
 
     pub fn file(&self, file: FileId) -> FileMatch {

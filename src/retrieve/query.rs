@@ -70,11 +70,13 @@ impl Query {
         let mut query = Self {
             words: Vec::new(),
             pairs: Vec::new(),
-            text: index::without_noise(&mended),
+            text: String::new(),
             seeks_action: !FACT.is_match(&question),
             pasted,
         };
         query.add_words(&mended, snapshot, models)?;
+        let is_serial = |word: &&str| pasted && word.bytes().any(|byte| byte.is_ascii_digit()) && query.position(&terms::of_word(word.trim_matches(|c: char| !c.is_alphanumeric()))).is_none();
+        query.text = index::without_noise(&mended).split(' ').filter(|word| !is_serial(word)).collect::<Vec<_>>().join(" ");
         Ok(query)
     }
 

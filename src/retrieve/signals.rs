@@ -82,6 +82,8 @@ signals! {
         best_cover,
         title_cover,
         title_asked,
+        named,
+        evidence,
         heading_cover,
         pairs,
         similarity,
@@ -102,6 +104,8 @@ signals! {
     /// Whether the best document answers at all.
     VerdictSignals {
         bias,
+        named,
+        evidence,
         belief,
         document_score,
         relevance,

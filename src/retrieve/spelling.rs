@@ -22,7 +22,7 @@ pub fn mend(text: &str, snapshot: &Snapshot, models: Option<&Models>) -> Result<
         if !could_be_slip
             || tries == MAX_MENDED
             || is_english(&word)
-            || is_english(&term)
+            || (word.len() <= term.len() + 3 && is_english(&term))
             || snapshot.rough_frequency(&term)? > 0
         {
             continue;
@@ -52,7 +52,7 @@ fn neighbours(word: &str) -> Vec<(u8, String)> {
         if tail.len() > 1 {
             found.push((2, format!("{head}{}{}{}", &tail[1..2], &tail[..1], &tail[2..])));
         }
-        if word.len() > 4 {
+        if word.len() > 4 || at > 1 {
             found.extend(('a'..='z').map(|letter| (1, format!("{head}{letter}{tail}"))));
         }
         if word.len() >= SHORTEST_WITH_WRONG_LETTER {

@@ -18,7 +18,7 @@ pub fn measure(search: &Search, candidates: &[Candidate], nearness: &[f32]) -> V
     let known = query.words.iter().filter(|word| word.in_corpus).fold(0, |words, word| words | word.covers);
     let rival = |signal: fn(&Candidate) -> f32| others.iter().map(signal).sum::<f32>() / others.len().max(1) as f32;
     VerdictSignals {
-        bias: 1.0,
+        bias: 1.0, named: document.named, evidence: document.evidence,
         belief: best.belief,
         document_score: best.score,
         relevance: document.relevance,
