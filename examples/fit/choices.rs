@@ -13,20 +13,15 @@ impl Choice {
     }
 }
 
-/// Adam on the likelihood, from zero and in a fixed order, so that a run can be repeated. `unused` signals stay at zero.
-pub fn fit<S: Signals>(mut choices: Vec<Choice>, unused: &[&str]) -> S {
-    let shrinkage = kb::retrieve::knob("L2", 4.0);
+/// Adam on the likelihood, from zero and in a fixed order, so that a run can be repeated. A signal that never varies stays at zero.
+pub fn fit<S: Signals>(mut choices: Vec<Choice>) -> S {
+    let shrinkage = kb::retrieve::knob("L2", 2.0);
     choices.retain(|choice| choice.0.iter().any(|(_, is_right)| *is_right));
-    let drop = std::env::var("DROP").unwrap_or_default();
-    let kind = std::any::type_name::<S>().rsplit("::").next().unwrap().chars().next().unwrap();
     let spread = |at: usize| {
         let values = || choices.iter().flat_map(|choice| &choice.0).map(|(values, _)| values[at]);
-        let (count, is_unused) = (
-            values().count() as f32,
-            unused.contains(&S::NAMES[at]) || drop.split(',').any(|d| d == format!("{kind}.{}", S::NAMES[at])),
-        );
+        let count = values().count() as f32;
         let mean = values().sum::<f32>() / count;
-        if is_unused { 0.0 } else { (values().map(|value| (value - mean).powi(2)).sum::<f32>() / count).sqrt() }
+        (values().map(|value| (value - mean).powi(2)).sum::<f32>() / count).sqrt()
     };
     let scales: Vec<f32> =
         (0..S::NAMES.len()).map(spread).map(|spread| if spread > 0.0 { 1.0 / spread } else { 0.0 }).collect();

@@ -15,8 +15,8 @@ use anyhow::{Context, Result};
 use choices::Choice;
 use corpora::{Corpus, Question};
 use kb::eval::{Case, Figures, Mark};
-use kb::retrieve::signals::{DocumentSignals, PassageSignals, Ranker, Signals, VerdictSignals, Weights};
-use kb::retrieve::{self, Candidate, Reader, Retrieval, knob};
+use kb::retrieve::signals::{Blend, DocumentSignals, PassageSignals, Signals, VerdictSignals, Weights};
+use kb::retrieve::{self, Candidate, Reranker, Retrieval, knob};
 use memory::Memory;
 use rayon::prelude::*;
 
@@ -26,48 +26,28 @@ fn main() -> Result<()> {
     let project = Path::new(env!("CARGO_MANIFEST_DIR"));
     let scratch = project.join("target/fit");
     let corpora = corpora::open(&project.join("bench"), &folder, &scratch)?;
-    let memory = Memory::open(scratch.join("replies"), corpora[0].library.models().context("the models are needed")?);
+    let memory =
+        Memory::open(scratch.join("relevances"), corpora[0].library.models().context("the models are needed")?);
     let fitted: Vec<&Corpus> = corpora.iter().filter(|corpus| corpus.fit).collect();
 
+    let reranker: Reranker = &|question, passage| memory.relevance(question, passage);
     let mut weights = Weights::default();
     if knob("FIT", 1.0) > 0.0 {
-        let unread = memory.without_reranker();
-        weights.first = fit_ranker(
-            &fitted,
-            &weights,
-            &unread,
-            &["read", "relevance", "previous_relevance", "mean_relevance", "soft_cover"],
-        )?;
-        weights.reranked = fit_ranker(&fitted, &weights, &memory, &[])?;
-        weights.verdict = fit_verdict(&fitted, &weights, Some(&memory), &["document_score"])?;
-        weights.keywords_verdict = fit_verdict(
-            &fitted,
-            &weights,
-            None,
-            &[
-                "document_score",
-                "similarity",
-                "top_similarity",
-                "opening_similarity",
-                "similarity_lead",
-                "weakest_soft",
-            ],
-        )?;
+        // What the reranker reads depends on the ranking, so that is fitted without it first.
+        weights.with_models = fit_ranking(&fitted, &weights, Some(&|_, _| 0.0))?;
+        weights.with_models = fit_ranking(&fitted, &weights, Some(reranker))?;
+        weights.with_models.verdict = fit_verdict(&fitted, &weights, Some(reranker))?;
+        weights.by_keywords = fit_ranking(&fitted, &weights, None)?;
+        weights.by_keywords.verdict = fit_verdict(&fitted, &weights, None)?;
         std::fs::write(project.join("src/retrieve/weights.json"), serde_json::to_string_pretty(&weights)? + "\n")?;
     } else {
         weights = serde_json::from_slice(&std::fs::read(project.join("src/retrieve/weights.json"))?)?;
     }
 
-    let mut texts = serde_json::Map::new();
-    for corpus in &corpora {
-        let snapshot = &corpus.questions[0].snapshot;
-        let docs: Vec<_> = snapshot.files().map(|(file, _)| { let d = snapshot.parse(file).unwrap(); serde_json::json!({"path": d.path, "title": kb::index::without_noise(&d.title), "names": kb::index::without_noise(&d.names()), "links": d.links.iter().filter_map(|l| match snapshot.resolve(&d.path, &l.target) { kb::corpus::Target::Document{path, ..} if path != d.path => Some((path, d.markdown[l.label.clone()].to_owned())), _ => None }).collect::<Vec<_>>(),
-          "p": d.passages.iter().map(|p| (kb::index::model_text(&d, p.section, &p.text), kb::index::model_text(&d, p.section, ""))).collect::<Vec<_>>()}) }).collect();
-        texts.insert(corpus.name.clone(), docs.into());
-    }
-    std::fs::write("/tmp/texts.json", serde_json::to_string(&texts)?)?;
     let dump = std::sync::Mutex::new(String::new());
-    for (engine, reader) in [("with models", Some(&memory as &dyn Reader)), ("by keywords", None)] {
+    for (engine, reader) in
+        [("with models", Some(reranker)), ("by keywords", None)].into_iter().take(1 + knob("FIT", 1.0) as usize)
+    {
         println!("{engine}");
         let mut pools: std::collections::BTreeMap<(bool, bool), Vec<Mark>> = Default::default();
         for corpus in &corpora {
@@ -76,8 +56,8 @@ fn main() -> Result<()> {
                 let covered = std::mem::replace(&mut found.covered, true);
                 let forced = kb::answer::local::compose(&corpus.library, &found).ok()?;
                 let line = serde_json::json!({"corpus": corpus.name, "fit": corpus.fit, "slice": question.is_slice, "models": reader.is_some(), "id": question.case.id, "q": question.case.question, "style": question.case.style, "gold": question.case.gold, "evidence": question.case.evidence,
-                    "covered": covered, "z": found.verdict.weighed(&weights.verdict), "forced": question.case.mark(&forced, Duration::ZERO).outcome, "answer": forced.answer, "v": found.verdict, "unknown": found.query.unknown_names(), "text": found.query.text,
-                    "cands": found.candidates.iter().filter(|_| reader.is_some()).map(|c| serde_json::json!({"path": c.document.path, "f": c.signals, "gold": question.case.is_gold(&c.document.path), "score": c.score, "top": c.best_passages(3),
+                    "covered": covered, "z": found.verdict.weighed(&weights.with_models.verdict), "forced": question.case.mark(&forced, Duration::ZERO).outcome, "answer": forced.answer, "v": found.verdict, "unknown": found.query.unknown_names(), "text": found.query.text,
+                    "cands": found.candidates.iter().map(|c| serde_json::json!({"path": c.document.path, "f": c.signals, "gold": question.case.is_gold(&c.document.path), "score": c.score, "top": c.best_passages(3),
                        "p": (question.case.is_gold(&c.document.path) && !question.is_slice).then(|| (c.passages.iter().map(|p| p.signals.values()).collect::<Vec<_>>(), evidence(&question.case, c)))})).collect::<Vec<_>>(),
                     "docs": found.candidates.iter().take(5).map(|c| (c.document.path.clone(), c.belief)).collect::<Vec<_>>(),
                     "ev": found.candidates.first().map(|c| { let e = evidence(&question.case, c); c.best_passages(99).iter().enumerate().filter(|(_, at)| e[**at]).map(|(r, at)| (r, c.passages[*at].belief)).collect::<Vec<_>>() })});
@@ -106,7 +86,7 @@ fn main() -> Result<()> {
 fn ask_all<T: Send>(
     corpora: &[&Corpus],
     weights: &Weights,
-    reader: Option<&dyn Reader>,
+    reader: Option<Reranker>,
     keep: impl Fn(&Question, Retrieval) -> Option<T> + Sync,
 ) -> Result<Vec<T>> {
     let questions =
@@ -114,7 +94,11 @@ fn ask_all<T: Send>(
     let kept = questions.map(|(corpus, question)| {
         let mut view = corpus.library.view()?;
         view.snapshot = question.snapshot.clone();
-        Ok(keep(question, retrieve::retrieve_with(&view, &question.case.question, weights, reader)?))
+        view.models.take_if(|_| reader.is_none());
+        Ok(keep(
+            question,
+            retrieve::retrieve_with(&view, &question.case.question, weights, reader.unwrap_or(&|_, _| 0.0))?,
+        ))
     });
     kept.filter_map(Result::transpose).collect()
 }
@@ -130,36 +114,30 @@ fn evidence(case: &Case, candidate: &Candidate) -> Vec<bool> {
 }
 
 /// Passages first, among those of a right document; then documents, whose signals include their passages' scores.
-fn fit_ranker(corpora: &[&Corpus], weights: &Weights, reader: &dyn Reader, unused: &[&str]) -> Result<Ranker> {
-    let mut asked = ask_all(corpora, weights, Some(reader), |question, found| {
+fn fit_ranking(corpora: &[&Corpus], weights: &Weights, reader: Option<Reranker>) -> Result<Blend> {
+    let mut asked = ask_all(corpora, weights, reader, |question, found| {
         (!question.is_slice && !question.case.gold.is_empty()).then(|| (question.case.clone(), found.candidates))
     })?;
     let passages = asked.iter().flat_map(|(case, candidates)| {
         let gold = candidates.iter().filter(|candidate| case.is_gold(&candidate.document.path)).take(1);
         gold.map(|gold| Choice::among(gold.passages.iter().map(|passage| &passage.signals).zip(evidence(case, gold))))
     });
-    let mut ranker =
-        Ranker { passage: choices::fit::<PassageSignals>(passages.collect(), unused), ..Ranker::default() };
+    let mut blend = Blend { passage: choices::fit::<PassageSignals>(passages.collect()), ..Blend::default() };
     let documents = asked.iter_mut().map(|(case, candidates)| {
-        retrieve::rank(candidates, &ranker);
+        retrieve::rank(candidates, &blend);
         Choice::among(candidates.iter().map(|candidate| (&candidate.signals, case.is_gold(&candidate.document.path))))
     });
-    ranker.document = choices::fit::<DocumentSignals>(documents.collect(), unused);
-    Ok(ranker)
+    blend.document = choices::fit::<DocumentSignals>(documents.collect());
+    Ok(blend)
 }
 
 /// The log of the odds that the best document is a right one, less those at which answering starts to pay.
-fn fit_verdict(
-    corpora: &[&Corpus],
-    weights: &Weights,
-    reader: Option<&dyn Reader>,
-    unused: &[&str],
-) -> Result<VerdictSignals> {
+fn fit_verdict(corpora: &[&Corpus], weights: &Weights, reader: Option<Reranker>) -> Result<VerdictSignals> {
     let choices = ask_all(corpora, weights, reader, |question, found| {
         let is_right = question.case.is_gold(&found.candidates.first()?.document.path);
         Some(Choice::among([(&found.verdict, is_right), (&VerdictSignals::default(), !is_right)]))
     })?;
-    let mut verdict: VerdictSignals = choices::fit(choices, unused);
-    verdict.bias -= knob("ODDS", 1.5).ln();
+    let mut verdict: VerdictSignals = choices::fit(choices);
+    verdict.bias -= knob("ODDS", 1.8).ln();
     Ok(verdict)
 }

@@ -1,4 +1,4 @@
-//! Remembers the models' replies between passes and between runs.
+//! Remembers the reranker's replies between passes and between runs.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -6,14 +6,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use kb::files;
-use kb::model::{Models, VECTOR_REVISION, Vector};
-use kb::retrieve::Reader;
+use kb::model::{Models, VECTOR_REVISION};
 use parking_lot::Mutex;
 
 pub struct Memory {
     file: PathBuf,
     models: Arc<Models>,
-    replies: Mutex<HashMap<String, Vec<f32>>>,
+    replies: Mutex<HashMap<String, f32>>,
 }
 
 impl Memory {
@@ -26,39 +25,11 @@ impl Memory {
         files::write_atomically(&self.file, &postcard::to_stdvec(&*self.replies.lock())?)
     }
 
-    /// For fitting what comes before the reranker.
-    pub fn without_reranker(&self) -> impl Reader {
-        struct Unread<'a>(&'a Memory);
-        impl Reader for Unread<'_> {
-            fn embed(&self, text: &str) -> Vector {
-                self.0.embed(text)
-            }
-
-            fn relevance(&self, _: &str, _: &str) -> f32 {
-                0.0
-            }
-        }
-        Unread(self)
-    }
-
-    fn recall(&self, input: String, compute: impl FnOnce() -> Vec<f32>) -> Vec<f32> {
-        let key = files::sha256(format!("{VECTOR_REVISION}\0{input}"));
-        let known = self.replies.lock().get(&key).cloned();
-        known.unwrap_or_else(|| {
-            let reply = compute();
-            self.replies.lock().insert(key, reply.clone());
-            reply
-        })
-    }
-}
-
-impl Reader for Memory {
-    fn embed(&self, text: &str) -> Vector {
-        let reply = self.recall(text.to_owned(), || self.models.embed(text).to_vec());
-        std::array::from_fn(|at| reply[at])
-    }
-
-    fn relevance(&self, question: &str, passage: &str) -> f32 {
-        self.recall(format!("{question}\0{passage}"), || vec![self.models.relevance(question, passage)])[0]
+    pub fn relevance(&self, question: &str, passage: &str) -> f32 {
+        let key = files::sha256([VECTOR_REVISION, question, passage].join("\0"));
+        let known = self.replies.lock().get(&key).copied();
+        let reply = known.unwrap_or_else(|| self.models.relevance(question, passage));
+        self.replies.lock().insert(key, reply);
+        reply
     }
 }

@@ -54,9 +54,14 @@ pub fn compose(library: &Library, found: &Retrieval) -> Result<Answer, AskError>
     let first_hit = |other: &Candidate| found.hits.iter().find(|hit| Arc::ptr_eq(&hit.document, &other.document));
     answer.related = others.filter_map(first_hit).take(RELATED).map(|hit| Source::of(library, hit)).collect();
     if found.keywords_only {
-        answer.notices.push(
-            "The local models are not loaded, so only keywords were matched; other words may find more.".to_owned(),
-        );
+        answer.notices.push(format!(
+            "{}, so only keywords were matched; other words may find more.",
+            if library.models().is_some() {
+                "The models are still reading the documents"
+            } else {
+                "The local models are not loaded"
+            }
+        ));
     }
     if found.unindexed.is_some() {
         answer.notices.push("Some files are not indexed yet, and one of them may answer better.".to_owned());

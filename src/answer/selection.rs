@@ -35,7 +35,17 @@ impl<'a> Selection<'a> {
                 continue;
             }
             let belongs = !is_new || !is_rival(candidate, best, at, query);
-            if belongs && selection.try_add(passage.blocks.clone(), SCREENFUL) && is_new {
+            if belongs
+                && selection.try_add(
+                    passage.blocks.clone(),
+                    if selection.blocks.last().is_some_and(|&last| last < passage.blocks.end) {
+                        knob("ON", 1500.0) as usize
+                    } else {
+                        SCREENFUL
+                    },
+                )
+                && is_new
+            {
                 sections.push(passage.section);
             }
         }

@@ -13,6 +13,7 @@ use crate::root::Root;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 const MAX_NESTING: usize = 64;
+const AGENT_RULES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md"];
 
 /// A file that should be a document.
 #[derive(Debug)]
@@ -121,6 +122,11 @@ fn locate(root: &Root, path: &str) -> Result<PathBuf> {
 
 /// An error says, for people, why the file is skipped.
 pub fn load(root: &Root, path: &str) -> Result<Document> {
+    let is_for_agents = AGENT_RULES.iter().any(|name| path.rsplit('/').next() == Some(name));
+    ensure!(
+        !is_for_agents,
+        "it is named as rules for an AI agent, which no model is shown; rename it if it is a runbook"
+    );
     let file = locate(root, path)?;
     let (bytes, limit) = (file.metadata()?.len(), MAX_FILE_BYTES >> 20);
     ensure!(

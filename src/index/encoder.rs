@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use rayon::prelude::*;
 
+use super::meaning::{self, Meaning};
 use super::snapshot::{FileId, Snapshot};
 use super::vectors::{self, Record};
 use super::{Count, Shared, store};
@@ -52,7 +53,12 @@ impl Encoder<'_> {
     /// Takes in what is on disk, which another process may be adding to. With no file yet there is nothing to take.
     fn read_new(&mut self) {
         let mut vectors = self.shared.vectors.write();
-        self.read_up_to = vectors::read(&self.file, self.read_up_to, |record| vectors.insert(record)).unwrap_or(0);
+        let mut read = |offset| vectors::read(&self.file, offset, |record| vectors.insert(record)).unwrap_or(0);
+        self.read_up_to = read(self.read_up_to);
+        // What does not go on where we stopped may be another file by now, compacted or made anew.
+        if self.file.metadata().is_ok_and(|file| file.len() != self.read_up_to) {
+            self.read_up_to = read(0);
+        }
     }
 
     /// Returns early if the snapshot is replaced, or another process is at the same work.
@@ -121,7 +127,7 @@ impl Encoder<'_> {
             if !missing.is_empty() {
                 let document = snapshot.parse(file)?;
                 let text = |index: usize| {
-                    vectors::model_text(&document, document.passages[index].section, &document.passages[index].text)
+                    meaning::model_text(&document, document.passages[index].section, &document.passages[index].text)
                 };
                 batch.extend(missing.into_iter().map(|(passage, key)| (key, text(passage))));
             }
@@ -129,17 +135,19 @@ impl Encoder<'_> {
         Ok(batch)
     }
 
-    fn encode(&self, batch: &[(u64, String)], keep: bool) {
+    fn encode(&mut self, batch: &[(u64, String)], keep: bool) {
         let encode = |(key, text): &(u64, String)| {
             let started = Instant::now();
             while self.shared.questions.load(Relaxed) > 0 && started.elapsed() < LONGEST_YIELD {
                 std::thread::sleep(Duration::from_millis(2));
             }
-            Record::new(*key, &self.models.embed(text))
+            Record::new(*key, &Meaning::of(text, self.models))
         };
         let records: Vec<Record> = self.pool.install(|| batch.par_iter().with_max_len(1).map(encode).collect());
-        if keep && let Err(error) = vectors::append(&self.file, &records) {
-            tracing::debug!("vectors are kept in memory only: {error}");
+        match keep.then(|| vectors::append(&self.file, self.read_up_to, &records)) {
+            Some(Ok(end)) => self.read_up_to = end,
+            Some(Err(error)) => tracing::debug!("vectors are kept in memory only: {error}"),
+            None => {}
         }
         let mut vectors = self.shared.vectors.write();
         records.into_iter().for_each(|record| vectors.insert(record));

@@ -3,6 +3,7 @@
 mod dates;
 mod encoder;
 mod keeper;
+mod meaning;
 mod snapshot;
 mod status;
 mod store;
@@ -22,14 +23,15 @@ use sha2::{Digest, Sha256};
 use crate::corpus::{Age, Document, History};
 use crate::model::Models;
 use crate::root::Root;
+pub use meaning::{Meaning, WordMatcher, model_text, without_noise};
 pub use snapshot::{FileId, PassageId, Posting, Snapshot, Totals};
 pub use status::{Count, ModelState, Skipped, Status};
 pub use store::{Entry, Place};
-pub use vectors::{Vectors, best, model_text, without_noise};
+pub use vectors::{Nearness, Vectors, best};
 use watcher::{Signal, Watcher};
 
 /// Raise it with any change to how documents are parsed, cut, analysed or stored.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// A question asked this soon after the start waits for the index and the models, which are usually moments away.
 const START_UP: Duration = Duration::from_millis(900);
 

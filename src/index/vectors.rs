@@ -1,19 +1,18 @@
 //! Passages' vectors, filed under a hash of their text, so that unchanged text is never encoded twice.
 //!
-//! On disk they are records of one size, appended to one file. A damaged record is passed over and made again.
+//! On disk they are appended to one file. What follows a damaged record is cut off and made again.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
 use rayon::prelude::*;
-use regex::Regex;
 
 use super::hash;
+use super::meaning::{Meaning, WordMatcher, WordSigns};
 use super::snapshot::{FileId, Snapshot, VectorSlot};
 use crate::corpus::{Document, Passage};
 use crate::files;
@@ -28,51 +27,81 @@ pub fn key(document: &Document, passage: &Passage) -> u64 {
     hash([&document.title, &passage.text].into_iter().chain(trail).map(String::as_str))
 }
 
-/// What a model reads for a text in a section: its headings, then the text, without what only machines can read.
-pub fn model_text(document: &Document, section: usize, text: &str) -> String {
-    let trail = &document.sections[section].trail;
-    let headings = std::iter::once(&document.title).chain(&trail[trail.len().saturating_sub(2)..]);
-    without_noise(&format!("{}. {text}", headings.map(String::as_str).collect::<Vec<_>>().join(": ")))
-}
-
-/// Addresses, hashes, times and drawn lines cost the models many tokens and tell them nothing.
-pub fn without_noise(text: &str) -> String {
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        let kinds = [
-            r"https?://(?:www\.)?(?<host>[a-zA-Z0-9-]*)[!-~]*",
-            r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9:.]+Z?)?|[0-9]{1,2}:[0-9]{2}:[0-9.]+|[0-9]+(?:\.[0-9]+){3}[:/0-9]*",
-            r"(?-u:\b)[0-9a-f]{8}[0-9a-f-]*(?-u:\b)|[A-Za-z0-9+=]{48,}",
-            r#"[-=+*#~_|.─━│]{3,}|[\[\]{}<>"`\\|_=/$]"#,
-        ];
-        Regex::new(&kinds.join("|")).unwrap()
-    });
-    // The models read lower case only, where `NodeNotReady` would be no words at all.
-    static HUMP: LazyLock<Regex> = LazyLock::new(|| Regex::new("([a-z])([A-Z])|([A-Z])([A-Z][a-z]{2})").unwrap());
-    HUMP.replace_all(&NOISE.replace_all(text, " $host "), "$1$3 $2$4").split_whitespace().collect::<Vec<_>>().join(" ")
+/// One passage.
+pub struct Record {
+    head: Head,
+    words: Box<[WordSigns]>,
 }
 
 #[derive(Clone, Copy, bytemuck_derive::Pod, bytemuck_derive::Zeroable)]
 #[repr(C)]
-pub struct Record {
+struct Head {
     key: u64,
-    scale: f32,
     checksum: u32,
+    word_count: u32,
+    vector: Quantized,
+    padding: u32,
+}
+
+#[derive(Clone, Copy, bytemuck_derive::Pod, bytemuck_derive::Zeroable)]
+#[repr(C)]
+struct Quantized {
+    scale: f32,
     values: [[i8; 64]; DIMENSIONS / 64],
 }
 
 type Signs = [u64; DIMENSIONS / 64];
 
+/// How near a passage is to a question, as a whole and for each of the question's words.
+#[derive(Default)]
+pub struct Nearness {
+    pub similarity: f32,
+    pub words: Vec<f32>,
+}
+
 impl Record {
-    pub fn new(key: u64, vector: &Vector) -> Self {
-        let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
-        let values = std::array::from_fn(|row| std::array::from_fn(|at| (vector[row * 64 + at] / scale).round() as i8));
-        let record = Self { key, scale, checksum: 0, values };
-        Self { checksum: record.right_checksum(), ..record }
+    pub fn new(key: u64, meaning: &Meaning) -> Self {
+        let words: Box<[WordSigns]> = meaning.words.iter().map(|word| word.signs()).collect();
+        let head = Head {
+            key,
+            checksum: 0,
+            word_count: words.len() as u32,
+            vector: Quantized::of(&meaning.vector),
+            padding: 0,
+        };
+        let mut record = Self { head, words };
+        record.head.checksum = record.right_checksum();
+        record
     }
 
-    fn right_checksum(mut self) -> u32 {
-        self.checksum = 0;
-        crc32fast::hash(bytemuck::bytes_of(&self))
+    fn right_checksum(&self) -> u32 {
+        let mut hasher = crc32fast::Hasher::new();
+        hasher.update(bytemuck::bytes_of(&Head { checksum: 0, ..self.head }));
+        hasher.update(self.words.as_flattened());
+        hasher.finalize()
+    }
+
+    fn bytes(&self) -> [&[u8]; 2] {
+        [bytemuck::bytes_of(&self.head), self.words.as_flattened()]
+    }
+
+    fn read(file: &mut impl Read) -> Option<Self> {
+        let mut head: Head = bytemuck::Zeroable::zeroed();
+        file.read_exact(bytemuck::bytes_of_mut(&mut head)).ok()?;
+        let mut words: Box<[WordSigns]> =
+            vec![WordSigns::default(); usize::from(u8::try_from(head.word_count).ok()?)].into();
+        file.read_exact(words.as_flattened_mut()).ok()?;
+        Some(Self { head, words }).filter(|record| record.right_checksum() == head.checksum)
+    }
+}
+
+impl Quantized {
+    fn of(vector: &Vector) -> Self {
+        let scale = vector.iter().fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs())) / 127.0;
+        Self {
+            scale,
+            values: std::array::from_fn(|row| std::array::from_fn(|at| (vector[row * 64 + at] / scale).round() as i8)),
+        }
     }
 
     fn signs(&self) -> Signs {
@@ -99,9 +128,9 @@ pub struct Vectors {
 
 impl Vectors {
     pub(super) fn insert(&mut self, record: Record) {
-        self.places.entry(record.key).or_insert_with(|| {
+        self.places.entry(record.head.key).or_insert_with(|| {
+            self.signs.push(record.head.vector.signs());
             self.records.push(record);
-            self.signs.push(record.signs());
             self.records.len() as u32 - 1
         });
     }
@@ -115,19 +144,26 @@ impl Vectors {
         Some(place as usize)
     }
 
-    /// The similarity of each of a file's passages, where it has a vector yet.
-    pub fn similarities(&self, snapshot: &Snapshot, file: FileId, query: &Vector) -> Vec<Option<f32>> {
-        let query = Record::new(0, query);
-        snapshot
-            .vector_slots(file)
-            .iter()
-            .map(|slot| Some(self.records[self.place(slot)?].similarity(&query)))
-            .collect()
+    /// For each of a file's passages, where it has a vector yet.
+    pub fn nearness(
+        &self,
+        snapshot: &Snapshot,
+        file: FileId,
+        query: &Vector,
+        words: &WordMatcher,
+    ) -> Vec<Option<Nearness>> {
+        let query = Quantized::of(query);
+        let records = snapshot.vector_slots(file).iter().map(|slot| Some(&self.records[self.place(slot)?]));
+        let near = |record: &Record| Nearness {
+            similarity: record.head.vector.similarity(&query),
+            words: words.nearest(&record.words),
+        };
+        records.map(|record| record.map(near)).collect()
     }
 
     /// The files whose best passage is nearest, nearest first.
     pub fn nearest_files(&self, snapshot: &Snapshot, query: &Vector, count: usize) -> Vec<FileId> {
-        let query = Record::new(0, query);
+        let query = Quantized::of(query);
         let places = |file| snapshot.vector_slots(file).iter().filter_map(|slot| self.place(slot));
         let mut files: Vec<FileId> = snapshot.files().map(|(file, _)| file).collect();
         if snapshot.totals().passages > EXACT_LIMIT {
@@ -142,8 +178,9 @@ impl Vectors {
                 SHORTLIST,
             );
         }
-        let nearest =
-            |&file| Some((places(file).map(|place| self.records[place].similarity(&query)).reduce(f32::max)?, file));
+        let nearest = |&file| {
+            Some((places(file).map(|place| self.records[place].head.vector.similarity(&query)).reduce(f32::max)?, file))
+        };
         best(files.par_iter().filter_map(nearest).collect(), count)
     }
 
@@ -155,8 +192,8 @@ impl Vectors {
         }
         let used: HashSet<u64> =
             snapshot.files().flat_map(|(file, _)| snapshot.vector_slots(file)).map(|slot| slot.key).collect();
-        let kept: Vec<Record> = self.records.iter().filter(|record| used.contains(&record.key)).copied().collect();
-        files::write_atomically(path, bytemuck::cast_slice(&kept))
+        let kept = self.records.iter().filter(|record| used.contains(&record.head.key));
+        files::write_atomically(path, &kept.flat_map(Record::bytes).collect::<Vec<_>>().concat())
     }
 }
 
@@ -171,27 +208,23 @@ pub fn best<T: Ord + Copy>(mut scored: Vec<(f32, T)>, count: usize) -> Vec<T> {
     scored.into_iter().map(|(_, item)| item).collect()
 }
 
-const RECORD_BYTES: u64 = size_of::<Record>() as u64;
-
-/// Hands over the sound records after `offset`, and returns where to go on from.
+/// Hands over the records from `offset` to the first unsound one, and returns where they end.
 pub(super) fn read(path: &Path, offset: u64, mut take: impl FnMut(Record)) -> std::io::Result<u64> {
-    let mut file = File::open(path)?;
-    let end = file.metadata()?.len() / RECORD_BYTES * RECORD_BYTES;
-    let start = file.seek(SeekFrom::Start(if offset <= end { offset } else { 0 }))?;
-    let mut file = BufReader::with_capacity(1 << 18, file);
-    let mut record: Record = bytemuck::Zeroable::zeroed();
-    for _ in 0..(end - start) / RECORD_BYTES {
-        file.read_exact(bytemuck::bytes_of_mut(&mut record))?;
-        if record.checksum == record.right_checksum() {
-            take(record);
-        }
+    let mut file = BufReader::with_capacity(1 << 18, File::open(path)?);
+    let mut end = file.seek(SeekFrom::Start(offset))?;
+    while let Some(record) = Record::read(&mut file) {
+        end += record.bytes().iter().map(|part| part.len() as u64).sum::<u64>();
+        take(record);
     }
     Ok(end)
 }
 
-/// The caller holds the lock. A record that a kill left half written is written over.
-pub(super) fn append(path: &Path, records: &[Record]) -> std::io::Result<()> {
+/// Writes at `offset`, in place of whatever a kill left there, and returns the new end. The caller holds the lock.
+pub(super) fn append(path: &Path, offset: u64, records: &[Record]) -> std::io::Result<u64> {
     let mut file = File::options().create(true).truncate(false).write(true).open(path)?;
-    file.seek(SeekFrom::Start(file.metadata()?.len() / RECORD_BYTES * RECORD_BYTES))?;
-    file.write_all(bytemuck::cast_slice(records))
+    let offset = offset.min(file.metadata()?.len());
+    file.set_len(offset)?;
+    file.seek(SeekFrom::Start(offset))?;
+    file.write_all(&records.iter().flat_map(Record::bytes).collect::<Vec<_>>().concat())?;
+    file.stream_position()
 }

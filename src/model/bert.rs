@@ -48,19 +48,14 @@ impl Bert {
         Self { weights, multipliers }
     }
 
-    pub fn sum_of_inputs(&self, tokens: &[u32]) -> Vector {
-        let mut sum = [0.0; DIMENSIONS];
-        tokens.iter().for_each(|&token| self.add_word(token, &mut sum));
-        sum
-    }
-
-    pub fn sum_of_states(&self, tokens: &[u32]) -> Vector {
-        self.encode(tokens, tokens.len(), tokens.len())
+    /// Shows `read` each token's final state.
+    pub fn with_states<T>(&self, tokens: &[u32], read: impl FnOnce(&[Vector]) -> T) -> T {
+        self.encode(tokens, tokens.len(), tokens.len(), read)
     }
 
     /// The logit for a pair of texts, the second of which starts at token `second`.
     pub fn classify(&self, tokens: &[u32], second: usize) -> f32 {
-        let (state, head) = (self.encode(tokens, second, 1), &self.weights.classifier);
+        let (state, head) = (self.encode(tokens, second, 1, |states| states[0]), &self.weights.classifier);
         let pooled = std::array::from_fn(|row| (dot(&head.pooler[row], &state) + head.pooler_bias[row]).tanh());
         dot(&pooled, &head.weights) + self.weights.classifier_bias
     }
@@ -70,8 +65,8 @@ impl Bert {
         to.iter_mut().zip(word).for_each(|(to, &value)| *to += f32::from(value) * scale);
     }
 
-    /// The sum of the first `wanted` tokens' final states. The last layer computes no others.
-    fn encode(&self, tokens: &[u32], second: usize, wanted: usize) -> Vector {
+    /// Shows `read` the first `wanted` tokens' final states. The last layer computes no others.
+    fn encode<T>(&self, tokens: &[u32], second: usize, wanted: usize, read: impl FnOnce(&[Vector]) -> T) -> T {
         let weights = &*self.weights;
         let idle = IDLE_SCRATCH.lock().pop();
         let mut scratch = idle.unwrap_or_else(Scratch::new);
@@ -120,11 +115,16 @@ impl Bert {
             }
         }
 
-        let mut sum = [0.0; DIMENSIONS];
-        states[..wanted].iter().for_each(|state| add(&mut sum, state));
+        let result = read(&states[..wanted]);
         IDLE_SCRATCH.lock().push(scratch);
-        sum
+        result
     }
+}
+
+pub fn mean(vectors: &[Vector]) -> Vector {
+    let mut sum = [0.0; DIMENSIONS];
+    vectors.iter().for_each(|vector| add(&mut sum, vector));
+    sum.map(|value| value / vectors.len().max(1) as f32)
 }
 
 fn add(to: &mut Vector, other: &Vector) {

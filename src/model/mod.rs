@@ -15,6 +15,8 @@ mod weights;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 use crate::config::ModelSource;
@@ -63,10 +65,27 @@ impl Models {
 
     /// Reads at most 256 tokens.
     pub fn embed(&self, text: &str) -> Vector {
-        let mut tokens = vec![START];
-        self.vocabulary.append(text, &mut tokens, MAX_TOKENS - 1);
+        self.embed_words(text, &[]).0
+    }
+
+    /// Also the mean final state of each of `words`, which are spans of `text` in order, as far as the text was read.
+    pub fn embed_words(&self, text: &str, words: &[Range<usize>]) -> (Vector, Vec<Vector>) {
+        let (mut tokens, mut places, mut read) = (vec![START], Vec::new(), 0);
+        for word in words {
+            self.vocabulary.append(&text[read..word.start], &mut tokens, MAX_TOKENS - 1);
+            let first = tokens.len();
+            self.vocabulary.append(&text[word.clone()], &mut tokens, MAX_TOKENS - 1);
+            read = word.end;
+            if first == MAX_TOKENS - 1 {
+                break;
+            }
+            places.push(first..tokens.len());
+        }
+        self.vocabulary.append(&text[read..], &mut tokens, MAX_TOKENS - 1);
         tokens.push(SEPARATOR);
-        unit(self.embedder.sum_of_states(&tokens))
+        self.embedder.with_states(&tokens, |states| {
+            (unit(bert::mean(states)), places.into_iter().map(|place| bert::mean(&states[place])).collect())
+        })
     }
 
     /// The cross-encoder's logit: above zero, `passage` probably answers `question`.
@@ -79,13 +98,6 @@ impl Models {
         self.vocabulary.append(passage, &mut tokens, MAX_TOKENS - 1);
         tokens.push(SEPARATOR);
         self.reranker.classify(&tokens, passage_start)
-    }
-
-    /// The mean input embedding of the word's pieces, with no transformer pass. All zero for a blank word.
-    pub fn word_vector(&self, word: &str) -> Vector {
-        let mut pieces = Vec::new();
-        self.vocabulary.append(word, &mut pieces, MAX_TOKENS);
-        unit(self.embedder.sum_of_inputs(&pieces))
     }
 
     /// Whether the lower-cased word is a single vocabulary entry.

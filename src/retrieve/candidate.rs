@@ -7,9 +7,9 @@ use regex::Regex;
 
 use super::Search;
 use super::keywords::{FileMatch, PassageMatch};
-use super::signals::{DocumentSignals, PassageSignals, Ranker, Signals, log_sum, softmax};
+use super::signals::{Blend, DocumentSignals, PassageSignals, Signals, log_sum, softmax};
 use crate::corpus::{BlockKind, Document, Section};
-use crate::index::{self, FileId, terms};
+use crate::index::{self, FileId, Nearness, terms};
 
 /// Word order is looked at in this many passages of a document, those that match best.
 const READ_FOR_PAIRS: usize = 4;
@@ -20,6 +20,8 @@ pub struct Candidate {
     pub matched: FileMatch,
     pub signals: DocumentSignals,
     pub passages: Vec<CandidatePassage>,
+    /// Each of its passages has its vector.
+    pub is_encoded: bool,
     pub score: f32,
     /// Its share among the candidates.
     pub belief: f32,
@@ -29,6 +31,8 @@ pub struct Candidate {
 pub struct CandidatePassage {
     pub matched: PassageMatch,
     pub signals: PassageSignals,
+    /// For each word of the question's sense, how near its nearest word comes.
+    nearness: Vec<f32>,
     /// Its share within the document.
     pub belief: f32,
 }
@@ -50,19 +54,20 @@ fn is_echo(section: &Section) -> bool {
     ECHO.is_match(&section.heading)
 }
 
-/// A typical similarity for a passage with this share of the question's words; it stands in until the vector is made.
-fn expected_similarity(cover: f32) -> f32 {
-    0.2 + 0.5 * cover
-}
-
 impl Candidate {
-    pub fn measure(search: &Search, file: FileId, similarities: &[Option<f32>]) -> Result<Self> {
+    pub(super) fn measure(search: &Search, file: FileId, mut nearness: Vec<Option<Nearness>>) -> Result<Self> {
         let Search { query, keywords, snapshot, .. } = search;
         let (document, matched) = (snapshot.open(file)?, keywords.file(file));
         let matches = keywords.passages(query, snapshot.passages(file));
         let share = |words| keywords.share(query, words);
-        let covers: Vec<f32> = matches.iter().map(|passage| share(passage.words | matched.title_words)).collect();
-        let similarity = |at: usize| similarities.get(at).copied().flatten().unwrap_or(expected_similarity(covers[at]));
+        let is_encoded = !nearness.is_empty() && nearness.iter().all(Option::is_some);
+        let held = |at: usize| matches[at].words | matched.title_words;
+        let guess = |at: usize| search.sense.as_ref().map(|sense| sense.guess(held(at), share(held(at))));
+        let mut nearness: Vec<Nearness> = (0..matches.len())
+            .map(|at| nearness.get_mut(at).and_then(Option::take).or_else(|| guess(at)).unwrap_or_default())
+            .collect();
+        let similarities: Vec<f32> = nearness.iter().map(|near| near.similarity).collect();
+        let similarity = |at: usize| similarities[at];
         let action = f32::from(query.seeks_action);
         let mut passages = Vec::with_capacity(matches.len());
         for group in document.passages.chunk_by(|a, b| a.section == b.section) {
@@ -72,29 +77,29 @@ impl Candidate {
             let section_similarity = (first..first + group.len()).map(similarity).fold(0.0, f32::max);
             for (at, passage) in (first..).zip(group) {
                 let blocks = &document.blocks[passage.blocks.clone()];
-                let bytes = blocks.iter().map(|block| block.text.len()).sum::<usize>().max(1) as f32;
                 let signals = PassageSignals {
                     keywords: matches[at].score,
-                    cover: covers[at],
                     heading_cover: share(matches[at].heading_words),
                     fresh_cover: share(matches[at].words & !matched.title_words),
                     similarity: similarity(at),
+                    word_match: search.word_match(&nearness[at].words),
                     previous_keywords: matches[at.saturating_sub(1)].score,
                     previous_similarity: similarity(at.saturating_sub(1)),
-                    next_similarity: similarity((at + 1).min(matches.len() - 1)),
                     section_similarity,
                     opens_section: f32::from(at == first),
                     opens_document: f32::from(at == 0),
-                    position: at as f32 / matches.len() as f32,
                     length: (passage.text.len() as f32 / 100.0).ln_1p(),
-                    link_share: blocks.iter().map(|block| block.linked).sum::<usize>() as f32 / bytes,
                     code_for_action: action * f32::from(blocks.iter().any(|block| block.kind == BlockKind::Code)),
-                    remedy_for_action: action * remedy,
                     remedy,
                     echo_for_action: action * echo,
                     ..PassageSignals::default()
                 };
-                passages.push(CandidatePassage { matched: matches[at], signals, belief: 0.0 });
+                passages.push(CandidatePassage {
+                    matched: matches[at],
+                    signals,
+                    belief: 0.0,
+                    nearness: std::mem::take(&mut nearness[at].words),
+                });
             }
         }
         let several_words = matches.iter().enumerate().filter(|(_, passage)| passage.words.count_ones() > 1);
@@ -103,8 +108,16 @@ impl Candidate {
             passages[at].signals.pairs =
                 pairs(search, &format!("{}\n{}", document.sections[passage.section].heading, passage.text));
         }
-        let mut candidate =
-            Self { file, document, matched, passages, signals: DocumentSignals::default(), score: 0.0, belief: 0.0 };
+        let mut candidate = Self {
+            file,
+            document,
+            matched,
+            passages,
+            is_encoded,
+            signals: DocumentSignals::default(),
+            score: 0.0,
+            belief: 0.0,
+        };
         candidate.signals = candidate.sum_up(search);
         Ok(candidate)
     }
@@ -114,36 +127,32 @@ impl Candidate {
         let each =
             |signal: fn(&PassageSignals) -> f32| self.passages.iter().map(move |passage| signal(&passage.signals));
         let most = |signal| each(signal).fold(0.0, f32::max);
-        let mean = |signal| each(signal).sum::<f32>() / self.passages.len().max(1) as f32;
-        let mut similarities: Vec<f32> = each(|passage| passage.similarity).collect();
-        similarities.sort_unstable_by(|a, b| b.total_cmp(a));
-        similarities.truncate(3);
         let title = terms::list(&self.document.title);
+        let headed =
+            self.passages.iter().fold(self.matched.title_words, |words, passage| words | passage.matched.heading_words);
+        let nearest = each(|passage| passage.word_match + passage.similarity / 2.0).zip(0..).collect();
         DocumentSignals {
+            named: f32::from(headed & query.long_identifiers() != 0),
+            word_match: search.word_match(&self.nearness(index::best(nearest, 3))),
             keywords: self.matched.score,
             best_keywords: self.matched.best_passage,
-            cover: keywords.share(query, self.matched.words),
             rare_cover: query.share(self.matched.words, |_, word| word.rarity),
-            best_cover: most(|passage| passage.cover),
             title_cover: keywords.share(query, self.matched.title_words),
             title_asked: title.iter().filter(|term| query.position(term).is_some()).count() as f32
                 / title.len().max(1) as f32,
-            named: {
-                let headed = self.passages.iter().fold(self.matched.title_words, |words, passage| words | passage.matched.heading_words);
-                let is_named = |(at, word): (usize, &super::query::Word)| headed >> at & 1 == 1 && word.covers.count_ones() > 2 && word.shape != super::query::Shape::Respelt;
-                f32::from(query.words.iter().enumerate().any(is_named))
-            },
             evidence: (self.matched.best_passage * keywords.total).ln_1p(),
-            heading_cover: most(|passage| passage.heading_cover),
             pairs: most(|passage| passage.pairs).max(pairs(search, &self.document.title)),
             similarity: most(|passage| passage.similarity),
-            top_similarity: similarities.iter().sum::<f32>() / similarities.len().max(1) as f32,
-            mean_similarity: mean(|passage| passage.similarity),
             opening_similarity: each(|passage| passage.similarity).next().unwrap_or(0.0),
             size: (self.passages.len() as f32).ln_1p(),
-            link_share: mean(|passage| passage.link_share),
             ..DocumentSignals::default()
         }
+    }
+
+    /// For each word of the question's sense, the nearest that any of these passages comes.
+    pub(super) fn nearness(&self, passages: impl IntoIterator<Item = usize>) -> Vec<f32> {
+        let each = passages.into_iter().map(|at| self.passages[at].nearness.clone());
+        each.reduce(|best, next| best.into_iter().zip(next).map(|(a, b)| a.max(b)).collect()).unwrap_or_default()
     }
 
     /// Passages in order of belief.
@@ -171,13 +180,13 @@ fn pairs(search: &Search, text: &str) -> f32 {
 }
 
 /// Scores the candidates and their passages, and puts the best candidate first.
-pub fn rank(candidates: &mut [Candidate], ranker: &Ranker) {
+pub fn rank(candidates: &mut [Candidate], blend: &Blend) {
     for candidate in candidates.iter_mut() {
         let scores: Vec<f32> =
-            candidate.passages.iter().map(|passage| passage.signals.weighed(&ranker.passage)).collect();
+            candidate.passages.iter().map(|passage| passage.signals.weighed(&blend.passage)).collect();
         candidate.passages.iter_mut().zip(softmax(&scores)).for_each(|(passage, belief)| passage.belief = belief);
         candidate.signals.passage_score = log_sum(&scores);
-        candidate.score = candidate.signals.weighed(&ranker.document);
+        candidate.score = candidate.signals.weighed(&blend.document);
     }
     candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| a.document.path.cmp(&b.document.path)));
     let beliefs = softmax(&candidates.iter().map(|candidate| candidate.score).collect::<Vec<_>>());

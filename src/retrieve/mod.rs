@@ -7,11 +7,11 @@ mod candidate;
 mod keywords;
 mod query;
 mod rerank;
+mod sense;
 pub mod signals;
 mod spelling;
 mod verdict;
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -20,11 +20,11 @@ use rayon::prelude::*;
 
 use crate::corpus::Document;
 use crate::index::{self, Count, Library, Snapshot, View};
-use crate::model::{Models, Vector};
 pub use candidate::{Candidate, is_remedy, rank};
 use keywords::Keywords;
 pub use query::Query;
 pub use rerank::knob;
+use sense::Sense;
 use signals::{Signals, VerdictSignals, Weights};
 
 const FILES_BY_KEYWORDS: usize = 10;
@@ -59,70 +59,57 @@ pub struct Retrieval {
     pub snapshot: Arc<Snapshot>,
 }
 
-/// What retrieval asks of the models. The fitter stands in between, to remember their replies.
-pub trait Reader: Sync {
-    fn embed(&self, text: &str) -> Vector;
-    fn relevance(&self, question: &str, passage: &str) -> f32;
-}
-
-impl Reader for Models {
-    fn embed(&self, text: &str) -> Vector {
-        Models::embed(self, text)
-    }
-
-    fn relevance(&self, question: &str, passage: &str) -> f32 {
-        Models::relevance(self, question, passage)
-    }
-}
+/// Scores a question and a passage. The fitter stands in between, to remember the replies.
+pub type Reranker<'a> = &'a (dyn Fn(&str, &str) -> f32 + Sync);
 
 /// One question against one snapshot.
-pub struct Search<'a> {
+struct Search<'a> {
     query: Query,
     keywords: Keywords,
+    sense: Option<Sense>,
     snapshot: &'a Snapshot,
 }
 
-/// Blocks for some tens of milliseconds.
-pub fn retrieve(library: &Library, question: &str) -> Result<Retrieval> {
-    let view = library.view()?;
-    retrieve_with(&view, question, &signals::FITTED, view.models.as_deref().map(|models| models as &dyn Reader))
+impl Search<'_> {
+    /// How well the question's telling words have counterparts, given the nearness of each.
+    fn word_match(&self, nearness: &[f32]) -> f32 {
+        self.sense
+            .as_ref()
+            .map_or(0.0, |sense| sense.mean(nearness, |word| self.keywords.weights[word.at] * word.stress))
+    }
 }
 
-pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reader: Option<&dyn Reader>) -> Result<Retrieval> {
-    let (snapshot, models) = (&*view.snapshot, view.models.as_deref().filter(|_| reader.is_some()));
+/// Blocks for some milliseconds.
+pub fn retrieve(library: &Library, question: &str) -> Result<Retrieval> {
+    let view = library.view()?;
+    let relevance =
+        |question: &str, passage: &str| view.models.as_ref().map_or(0.0, |models| models.relevance(question, passage));
+    retrieve_with(&view, question, &signals::FITTED, &relevance)
+}
+
+pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reranker: Reranker) -> Result<Retrieval> {
+    let (snapshot, models) = (&*view.snapshot, view.models.as_deref());
     let query = Query::new(question, snapshot, models)?;
-    let (keywords, vector) =
-        rayon::join(|| Keywords::search(&query, snapshot), || reader.map(|reader| reader.embed(&query.text)));
-    let search = Search { keywords: keywords?, query, snapshot };
-    let mut candidates = gather(view, &search, vector.as_ref())?;
-    candidate::rank(&mut candidates, &weights.first);
-    let mut nearness = Vec::new();
-    if let (Some(reader), Some(models)) = (reader, models) {
-        rerank::read_best(&search, &mut candidates, reader);
-        let mut known = HashMap::new();
-        let mut all = HashMap::new();
-        for candidate in candidates.iter_mut().take(5) {
-            let document = &candidate.document;
-            let text: Vec<String> = candidate
-                .best_passages(2)
-                .iter()
-                .map(|&at| index::model_text(document, document.passages[at].section, &document.passages[at].text))
-                .collect();
-            let near = rerank::nearness(&search, &text.join(" "), models, &mut known);
-            candidate.signals.soft_cover = near.iter().zip(&search.keywords.weights).map(|(a, b)| a * b).sum::<f32>()
-                / search.keywords.weights.iter().sum::<f32>().max(1e-6);
-            all.insert(candidate.file, near);
-        }
-        candidate::rank(&mut candidates, &weights.reranked);
-        nearness = candidates.first().and_then(|best| all.remove(&best.file)).unwrap_or_default();
+    let (keywords, sense) =
+        rayon::join(|| Keywords::search(&query, snapshot), || models.map(|models| Sense::of(&query, models)));
+    let search = Search { keywords: keywords?, sense, query, snapshot };
+    let mut candidates = gather(view, &search)?;
+    let blend = if models.is_some() { &weights.with_models } else { &weights.by_keywords };
+    rank(&mut candidates, blend);
+    if models.is_some() {
+        rerank::read_best(&search, &mut candidates, reranker);
+        rank(&mut candidates, blend);
     }
-    let verdict = verdict::measure(&search, &candidates, &nearness);
-    let is_likely = verdict.weighed(if reader.is_some() { &weights.verdict } else { &weights.keywords_verdict }) > 0.0;
+    let verdict = verdict::measure(&search, &candidates);
+    for candidate in candidates.iter().take(3).filter(|candidate| models.is_some() && !candidate.is_encoded) {
+        view.encode_soon(candidate.file);
+    }
+    let is_answer = |best| verdict.weighed(&blend.verdict) > 0.0 && !verdict::is_about_another(&search, best);
     Ok(Retrieval {
-        covered: candidates.first().is_some_and(|best| is_likely && !verdict::is_about_another(&search, best)),
+        covered: candidates.first().is_some_and(is_answer),
         hits: hits(&candidates),
+        keywords_only: models.is_none() || candidates.iter().take(3).any(|candidate| !candidate.is_encoded),
         candidates,
-        keywords_only: reader.is_none(),
         unindexed: view.unindexed,
         query: search.query,
         verdict,
@@ -130,23 +117,21 @@ pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reader: Opt
     })
 }
 
-fn gather(view: &View, search: &Search, vector: Option<&Vector>) -> Result<Vec<Candidate>> {
-    let mut files = search.keywords.best_files(&search.query, FILES_BY_KEYWORDS);
-    let vectors = view.vectors();
-    for file in
-        vector.map(|vector| vectors.nearest_files(search.snapshot, vector, FILES_BY_VECTORS)).unwrap_or_default()
-    {
+fn gather(view: &View, search: &Search) -> Result<Vec<Candidate>> {
+    let Search { query, keywords, sense, snapshot } = search;
+    let mut files = keywords.best_files(query, FILES_BY_KEYWORDS);
+    for file in sense.iter().flat_map(|sense| view.vectors().nearest_files(snapshot, &sense.vector, FILES_BY_VECTORS)) {
         files.extend((!files.contains(&file)).then_some(file));
     }
-    files.retain(|&file| search.snapshot.entry(file).passages > 0);
-    let similarities =
-        |&file| (file, vector.map(|vector| vectors.similarities(search.snapshot, file, vector)).unwrap_or_default());
-    let files: Vec<_> = files.iter().map(similarities).collect();
-    drop(vectors);
-    for (file, _) in files.iter().take(3).filter(|(_, similarities)| similarities.contains(&None)) {
-        view.encode_soon(*file);
-    }
-    files.par_iter().map(|(file, similarities)| Candidate::measure(search, *file, similarities)).collect()
+    files.retain(|&file| snapshot.entry(file).passages > 0);
+    let measure = |&file: &index::FileId| {
+        let nearness = sense
+            .as_ref()
+            .filter(|_| knob("NOVEC", 0.0) == 0.0)
+            .map(|sense| view.vectors().nearness(snapshot, file, &sense.vector, &sense.matcher));
+        Candidate::measure(search, file, nearness.unwrap_or_default())
+    };
+    files.par_iter().with_max_len(1).map(measure).collect()
 }
 
 fn hits(candidates: &[Candidate]) -> Vec<Hit> {

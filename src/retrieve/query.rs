@@ -15,6 +15,7 @@ pub type WordSet = u64;
 const MAX_WORDS: usize = WordSet::BITS as usize;
 /// Of a longer paste, only the beginning and the end are read: that is where its subject and its question stand.
 const MAX_READ_BYTES: usize = 4_000;
+const MAX_MODEL_BYTES: usize = 600;
 
 pub struct Query {
     pub words: Vec<Word>,
@@ -56,14 +57,14 @@ pub enum Shape {
 static MOMENT_OR_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}T?|[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?Z?|[0-9]+(?:\.[0-9]+){3}[:/0-9]*|https?://").unwrap()
 });
-static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[A-Z]+[-_]?[0-9]{3,}$").unwrap());
+static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[A-Z]{2,}[-_]?[0-9]{3,}$").unwrap());
 static FACT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)(?:^|[.?!,] +)(?:why|who|when|which|where|is|are|does|what(?: is|'s| are| does)|how (?:long|many|much|often|does))\b").unwrap()
 });
 
 impl Query {
     pub fn new(question: &str, snapshot: &Snapshot, models: Option<&Models>) -> Result<Self> {
-        let question = ends_of(question.trim());
+        let question = ends_of(question.trim(), MAX_READ_BYTES);
         let marks = question.bytes().filter(|byte| b"=:[]{}\"/_\n".contains(byte)).count();
         let pasted = marks >= 4;
         let mended = spelling::mend(&MOMENT_OR_ADDRESS.replace_all(&question, " "), snapshot, models)?;
@@ -75,8 +76,14 @@ impl Query {
             pasted,
         };
         query.add_words(&mended, snapshot, models)?;
-        let is_serial = |word: &&str| pasted && word.bytes().any(|byte| byte.is_ascii_digit()) && query.position(&terms::of_word(word.trim_matches(|c: char| !c.is_alphanumeric()))).is_none();
-        query.text = index::without_noise(&mended).split(' ').filter(|word| !is_serial(word)).collect::<Vec<_>>().join(" ");
+        let is_serial = |word: &&str| {
+            pasted
+                && word.bytes().any(|byte| byte.is_ascii_digit())
+                && query.position(&terms::of_word(word.trim_matches(|c: char| !c.is_alphanumeric()))).is_none()
+        };
+        let readable =
+            index::without_noise(&mended).split(' ').filter(|word| !is_serial(word)).collect::<Vec<_>>().join(" ");
+        query.text = ends_of(&readable, MAX_MODEL_BYTES);
         Ok(query)
     }
 
@@ -162,6 +169,12 @@ impl Query {
         own().filter(|(at, _)| set >> at & 1 == 1).map(|(at, word)| weight(at, word)).sum::<f32>() / total.max(1e-6)
     }
 
+    /// Those of two parts or more that were typed as one, as the names of alerts are.
+    pub fn long_identifiers(&self) -> WordSet {
+        let is_long = |word: &Word| word.covers.count_ones() > 2 && word.shape != Shape::Respelt;
+        self.words.iter().enumerate().filter(|(_, word)| is_long(word)).fold(0, |set, (at, _)| set | 1 << at)
+    }
+
     /// What looks like the name of something, and is in no document.
     pub fn unknown_names(&self) -> Vec<&str> {
         let is_name =
@@ -175,11 +188,11 @@ impl Query {
     }
 }
 
-fn ends_of(text: &str) -> String {
-    if text.len() <= MAX_READ_BYTES {
+fn ends_of(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
         return text.to_owned();
     }
-    let half = MAX_READ_BYTES / 2;
+    let half = bytes / 2;
     format!("{}\n{}", &text[..text.floor_char_boundary(half)], &text[text.ceil_char_boundary(text.len() - half)..])
 }
 

@@ -47,56 +47,59 @@ fn is_zero(value: &f32) -> bool {
 signals! {
     /// Where in a document the answer stands.
     PassageSignals {
+        /// BM25, with its headings.
         keywords,
-        cover,
-        heading_cover,
-        fresh_cover,
-        pairs,
-        similarity,
         previous_keywords,
+        /// The share of the question that it holds and the title does not.
+        fresh_cover,
+        heading_cover,
+        /// The share of the question's neighbouring words that are neighbours here too.
+        pairs,
+        /// The cosine of its vector and the question's.
+        similarity,
+        /// A fix often follows the passage that describes the symptom.
         previous_similarity,
-        next_similarity,
         section_similarity,
+        /// How well each word of the question has a counterpart in it.
+        word_match,
+        /// The cross-encoder's score, if it was read.
+        relevance,
         opens_section,
         opens_document,
-        position,
         length,
-        link_share,
-        code_for_action,
-        remedy_for_action,
+        /// It stands under a heading such as "Mitigation".
         remedy,
+        /// It has a command, and the question asks what to do.
+        code_for_action,
+        /// It stands under a heading such as "Impact", and the question asks what to do.
         echo_for_action,
-        read,
-        relevance,
-        previous_relevance,
     }
 }
 
 signals! {
-    /// Which document answers.
+    /// Which document answers. A signal named like a passage's is that of its best passage.
     DocumentSignals {
+        /// BM25 of the whole.
         keywords,
         best_keywords,
-        cover,
-        rare_cover,
-        best_cover,
-        title_cover,
-        title_asked,
-        named,
+        /// `best_keywords` before it is divided by the question's length, which matters for a long paste.
         evidence,
-        heading_cover,
+        /// The share of the question that it holds, by how rare the words are in English.
+        rare_cover,
+        title_cover,
+        /// The share of the title that the question holds.
+        title_asked,
+        /// An identifier in the question, such as an alert's name, is in its title or a heading.
+        named,
         pairs,
         similarity,
-        top_similarity,
-        mean_similarity,
         opening_similarity,
-        size,
-        link_share,
-        passage_score,
-        read,
+        /// Over its three best passages together.
+        word_match,
         relevance,
-        mean_relevance,
-        soft_cover,
+        /// All of its passages' scores, softly summed.
+        passage_score,
+        size,
     }
 }
 
@@ -104,63 +107,60 @@ signals! {
     /// Whether the best document answers at all.
     VerdictSignals {
         bias,
-        named,
-        evidence,
+        /// Its share among the candidates, and that of its best passage within it.
         belief,
-        document_score,
-        relevance,
-        mean_relevance,
-        second_relevance,
-        similarity,
-        top_similarity,
-        opening_similarity,
-        similarity_lead,
-        keywords,
+        passage_belief,
+        /// These are the document's own.
         best_keywords,
-        keywords_lead,
-        cover,
         rare_cover,
-        passage_cover,
-        passage_rare_cover,
-        soft_cover,
-        weakest_soft,
-        title_cover,
         title_asked,
-        heading_cover,
+        named,
         pairs,
-        unknown,
-        unknown_rare,
-        unknown_names,
+        similarity,
+        opening_similarity,
+        word_match,
+        relevance,
+        size,
+        /// How far it is ahead of the next few.
+        keywords_lead,
+        similarity_lead,
+        second_relevance,
+        /// What its two best passages hold of the question: by rarity, and by count.
+        passage_rare_cover,
+        found_count,
+        /// The word that most lacks a counterpart: by its stress, and by its weight in this corpus too.
+        weakest_stressed,
+        weakest_weighted,
+        /// Of the words that the document lacks.
+        missing_count,
         missing_names,
         missing_identifiers,
         rarest_missing,
         heaviest_missing,
-        missing_count,
-        found_count,
+        /// Of the words that every document lacks.
+        unknown_names,
+        unknown_rare,
+        /// What kind of question and corpus this is.
         words,
         pasted,
         seeks_action,
         corpus_size,
-        document_size,
-        passage_belief,
     }
 }
 
-/// Chooses a document and a passage in it.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Ranker {
+pub struct Blend {
     pub passage: PassageSignals,
     pub document: DocumentSignals,
+    /// Above zero, the question is answered.
+    pub verdict: VerdictSignals,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Weights {
-    /// Picks what the reranker reads, and ranks alone where there are no models.
-    pub first: Ranker,
-    pub reranked: Ranker,
-    /// Above zero, the question is answered.
-    pub verdict: VerdictSignals,
-    pub keywords_verdict: VerdictSignals,
+    pub with_models: Blend,
+    pub by_keywords: Blend,
 }
 
 pub static FITTED: LazyLock<Weights> = LazyLock::new(|| {

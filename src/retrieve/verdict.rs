@@ -6,48 +6,40 @@ use super::query::{Shape, Word};
 use super::signals::VerdictSignals;
 use crate::index::terms;
 
-pub fn measure(search: &Search, candidates: &[Candidate], nearness: &[f32]) -> VerdictSignals {
+pub(super) fn measure(search: &Search, candidates: &[Candidate]) -> VerdictSignals {
     let Search { query, keywords, .. } = search;
     let Some((best, others)) = candidates.split_first() else { return VerdictSignals::default() };
     let document = &best.signals;
     let top = best.best_passages(2);
     let shown = top.iter().fold(best.matched.title_words, |words, &at| words | best.passages[at].matched.words);
+    let nearness = best.nearness(best.best_passages(3));
+    let sensed = || search.sense.iter().flat_map(|sense| &sense.words);
     let missing = || query.outside(best.matched.words);
     let prose = f32::from(!query.pasted);
     let count = |is: &dyn Fn(&Word) -> bool| (missing().filter(|(_, word)| is(word)).count() as f32).min(2.0);
-    let known = query.words.iter().filter(|word| word.in_corpus).fold(0, |words, word| words | word.covers);
-    let rival = |signal: fn(&Candidate) -> f32| others.iter().map(signal).sum::<f32>() / others.len().max(1) as f32;
+    let rival = |signal: fn(&Candidate) -> f32| {
+        others.iter().take(5).map(signal).sum::<f32>() / others.len().clamp(1, 5) as f32
+    };
     VerdictSignals {
-        bias: 1.0, named: document.named, evidence: document.evidence,
+        bias: 1.0,
+        named: document.named,
         belief: best.belief,
-        document_score: best.score,
         relevance: document.relevance,
-        mean_relevance: document.mean_relevance,
         second_relevance: others.iter().map(|other| other.signals.relevance).fold(0.0, f32::max),
         similarity: document.similarity,
-        top_similarity: document.top_similarity,
         opening_similarity: document.opening_similarity,
         similarity_lead: document.similarity - rival(|other| other.signals.similarity),
-        keywords: document.keywords,
         best_keywords: document.best_keywords,
         keywords_lead: document.best_keywords - rival(|other| other.signals.best_keywords),
-        cover: document.cover,
         rare_cover: document.rare_cover,
-        passage_cover: keywords.share(query, shown),
         passage_rare_cover: query.share(shown, |_, word| word.rarity),
-        soft_cover: document.soft_cover,
-        weakest_soft: query
-            .words
-            .iter()
-            .zip(nearness)
-            .map(|(word, near)| word.rarity * (1.0 - near))
-            .fold(0.0, f32::max)
-            * prose,
-        title_cover: document.title_cover,
+        weakest_stressed: sensed().zip(&nearness).map(|(word, near)| word.stress * (0.8 - near)).fold(0.0, f32::max),
+        weakest_weighted: sensed()
+            .zip(&nearness)
+            .map(|(word, near)| word.stress * keywords.weights[word.at] * (0.8 - near))
+            .fold(0.0, f32::max),
         title_asked: document.title_asked,
-        heading_cover: document.heading_cover,
         pairs: document.pairs,
-        unknown: 1.0 - keywords.share(query, known),
         unknown_rare: prose * count(&|word| !word.in_corpus && word.rarity > 0.9),
         unknown_names: prose * count(&|word| !word.in_corpus && word.shape == Shape::Name),
         missing_names: prose * count(&|word| word.shape == Shape::Name),
@@ -60,14 +52,15 @@ pub fn measure(search: &Search, candidates: &[Candidate], nearness: &[f32]) -> V
         pasted: 1.0 - prose,
         seeks_action: f32::from(query.seeks_action),
         corpus_size: (search.snapshot.totals().documents.min(400) as f32).ln_1p(),
-        document_size: document.size,
+        word_match: document.word_match,
+        size: document.size,
         passage_belief: top.first().map_or(0.0, |&at| best.passages[at].belief),
     }
 }
 
 /// Whether the question is plainly about something else than the document, however well the rest of it matches:
 /// a system that no document names, or another code of a family that the document lists.
-pub fn is_about_another(search: &Search, best: &Candidate) -> bool {
+pub(super) fn is_about_another(search: &Search, best: &Candidate) -> bool {
     let lists_family = |code: &str| {
         let family = code.trim_end_matches(|c: char| c.is_ascii_digit());
         let is_sibling =

@@ -52,6 +52,11 @@ pub fn settle(library: &Library) -> Result<()> {
     Ok(())
 }
 
+/// Waits until nothing is left to index, for figures that can be compared.
+pub fn finish(library: &Library) -> Result<()> {
+    wait(library, |status| status.ready).map(drop)
+}
+
 /// What to do about having no documents of one's own.
 fn advice(library: &Library, status: &Status) -> Option<String> {
     let folder = library.root().docs.display();

@@ -75,10 +75,10 @@ fn text_cannot_spell_a_marker() {
 
 #[test]
 fn words_have_vectors_and_ranks() {
-    let likeness = |left, right| dot(&MODELS.word_vector(left), &MODELS.word_vector(right));
-    assert!((likeness("Kubernetes", "kubernetes") - 1.0).abs() < 1e-4);
-    assert!(likeness("disk", "disks") > likeness("disk", "certificate") + 0.3);
-    assert_eq!(likeness(" ", "disk"), 0.0);
+    let text = "Free RAM, memory or a certificate.";
+    let (vector, words) = MODELS.embed_words(text, &[5..8, 10..16, 22..33]);
+    assert_eq!(vector, MODELS.embed(text));
+    assert!(dot(&words[0], &words[1]) > dot(&words[0], &words[2]));
     assert_eq!(MODELS.word_rank("The"), Some(1996));
     assert!(MODELS.is_whole_word("Database"));
     for word in ["kubectl", "##ing", "two words", "[CLS]", ""] {
