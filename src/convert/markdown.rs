@@ -84,6 +84,26 @@ fn records<'a>(header: &[String], rows: impl Iterator<Item = &'a [String]>) -> S
     fields.collect::<Vec<_>>().join("\n\n")
 }
 
+/// Plain text reads well as markdown, but for lines that would run together and `*` that would vanish from a command.
+pub fn from_plain_text(text: &str) -> String {
+    let mut insertions = Vec::new();
+    for (event, span) in parser(text).into_offset_iter() {
+        match event {
+            Event::SoftBreak => insertions.push((span.start, "  ")),
+            Event::HardBreak if text[span.clone()].starts_with('\\') => insertions.push((span.start + 1, "\\  ")),
+            Event::Start(Tag::Emphasis) => insertions.extend([span.start, span.end - 1].map(|at| (at, "\\"))),
+            _ => {}
+        }
+    }
+    insertions.sort();
+    let (mut markdown, mut done) = (String::with_capacity(text.len()), 0);
+    for (at, insertion) in insertions {
+        markdown.extend([&text[done..at], insertion]);
+        done = at;
+    }
+    markdown + &text[done..]
+}
+
 pub fn parser(markdown: &str) -> Parser<'_> {
     Parser::new_ext(markdown, Options::ENABLE_TABLES)
 }
@@ -126,6 +146,8 @@ fn is_needless(before: &str, escape: &str, after: &str) -> bool {
         b'_' => before.ends_with(char::is_alphanumeric) && after.starts_with(char::is_alphanumeric),
         b'&' => !after.chars().take(32).take_while(|c| !c.is_whitespace()).any(|c| c == ';'),
         b'$' | b'^' | b'@' | b'%' | b'/' | b',' | b'?' => true,
+        b'<' => !before.ends_with('(') && after.starts_with(' '),
+        b'*' => follows_words() && before.ends_with(' ') && after.starts_with(' '),
         b'!' => !after.starts_with('['),
         b'-' | b'+' | b'=' | b'.' | b'>' | b'{' | b'}' | b':' => follows_words(),
         b'#' => follows_words() && after.starts_with(char::is_alphanumeric),
@@ -154,6 +176,11 @@ mod tests {
             tidy("3\\. \\_a\\_ `x\\_y`\n\n\n\n```\na\\_b\n\n\n\n```"),
             "3\\. \\_a\\_ `x\\_y`\n\n```\na\\_b\n\n\n\n```\n"
         );
+    }
+
+    #[test]
+    fn plain_text_keeps_its_lines_and_stars() {
+        assert_eq!(from_plain_text("cd /a \\\nrm a*b c*d\nls"), "cd /a \\\\  \nrm a\\*b c\\*d  \nls");
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use pdf_extract::content::Content;
 use pdf_extract::{Dictionary, Document, MediaBox, Object, OutputDev, OutputError, Transform};
 
@@ -12,7 +12,7 @@ const MAX_DEPTH: usize = 32;
 const MAX_FORMS_ON_A_PAGE: usize = 10_000;
 
 pub fn convert(bytes: &[u8]) -> Result<Converted> {
-    let mut document = Document::load_mem(bytes)?;
+    let mut document = Document::load_mem(bytes).ok().context("it is damaged, or not a PDF; export it again")?;
     ensure!(!document.is_encrypted(), "it needs a password; save a copy without one");
     let dropped = blank_images(&mut document);
     for page in document.get_pages().into_values() {
@@ -79,16 +79,24 @@ struct Line {
     right: f64,
     y: f64,
     size: f64,
-    /// Of the first character, as a share of the type size.
-    width: f64,
-    proportional: bool,
+    /// Where each character starts.
+    starts: Vec<f64>,
 }
 
 impl Line {
-    /// Digits, and many short words, are of one width in any type; narrow letters are so only in monospace.
+    /// The distance from one character to the next, in monospace type. It is measured, since some writers declare
+    /// widths that they do not use.
+    fn pitch(&self) -> Option<f64> {
+        let steps = || self.starts.windows(2).map(|pair| pair[1] - pair[0]);
+        let pitch = steps().reduce(f64::min).unwrap_or(self.right - self.left);
+        let is_even = steps().all(|step| (step / pitch - (step / pitch).round()).abs() < 0.05);
+        // Digits and some short words are even in any type. Narrow characters are so only in monospace.
+        let has_narrow = self.text.trim_end().contains(['i', 'l', 't', 'r', 'f', ' ', '.', '-', '/', '{', '}']);
+        (is_even && has_narrow && (0.49..0.7).contains(&(pitch / self.size))).then_some(pitch)
+    }
+
     fn is_code(&self) -> bool {
-        let has_narrow = self.text.contains(['i', 'l', 't', 'r', 'f', ' ', '.', '-', '/', '{', '}']);
-        !self.proportional && (0.5..0.7).contains(&self.width) && has_narrow
+        self.pitch().is_some()
     }
 
     fn follows(&self, above: &Self) -> bool {
@@ -107,7 +115,7 @@ impl OutputDev for Lines {
     ) -> Result<(), OutputError> {
         let (x, y, size) = (at.m31, at.m32, size * at.determinant().abs().sqrt());
         if self.0.last().is_none_or(|line| line.text.is_empty() || (line.y - y).abs() > size * 0.5) {
-            self.0.push(Line { left: x, right: x, y, size, width, ..Line::default() });
+            self.0.push(Line { left: x, right: x, y, size, ..Line::default() });
         }
         let line = self.0.last_mut().expect("one was just added");
         if x > line.right + size * 0.15 && !line.text.ends_with(' ') && text != " " {
@@ -119,7 +127,7 @@ impl OutputDev for Lines {
             line.text.push_str(text);
         }
         line.right = x + width * size;
-        line.proportional |= (width - line.width).abs() > 0.002;
+        line.starts.push(x);
         Ok(())
     }
 
@@ -175,7 +183,7 @@ fn write(lines: &[Line]) -> String {
 fn code(lines: &[Line]) -> String {
     let margin = lines.iter().map(|line| line.left).fold(f64::INFINITY, f64::min);
     let indented = |line: &Line| {
-        let indent = ((line.left - margin) / (line.width * line.size)).round().clamp(0.0, 80.0);
+        let indent = ((line.left - margin) / line.pitch().unwrap_or(line.size)).round().clamp(0.0, 80.0);
         format!("{}{}", " ".repeat(indent as usize), line.text.trim_end())
     };
     markdown::code_block(&lines.iter().map(indented).collect::<Vec<_>>().join("\n"), "")

@@ -50,6 +50,11 @@ impl Page {
         let version = version.map(|version| files::sha256(format!("{version}\n{title}\n{url}"))[..16].into());
         Self { id: id.into(), title, url, edited, version, folder: String::new(), is_file: false }
     }
+
+    /// Enough for a person to find it by, while it has no file here.
+    pub fn label(&self) -> String {
+        if self.folder.is_empty() { self.title.clone() } else { format!("{}/{}", self.folder, self.title) }
+    }
 }
 
 /// For each page, the pages under it, kept between runs for a source that can learn them only from the body.

@@ -48,7 +48,7 @@ impl Run<'_> {
                 if let Some(Unusable(reason)) = error.downcast_ref() {
                     self.remember_fetch(page, Some(reason.clone()));
                 }
-                self.fail(&page.id, &page.title, &error);
+                self.fail(&page.id, &page.label(), &error);
             }
             done += 1;
             progress(Progress::Fetching { done, total: due.len() });
@@ -112,7 +112,7 @@ impl Run<'_> {
             let reason = "edited by hand, so not updated; make the change in the original, then delete this file";
             self.report.kept.push(self.remark(&page.id, &page.title, reason));
         } else if let Some(reason) = self.state.pages.get(&page.id).and_then(|record| record.unusable.clone()) {
-            self.fail(&page.id, &page.title, &Unusable(reason).into());
+            self.fail(&page.id, &page.label(), &Unusable(reason).into());
         } else {
             self.confirmed.insert(page.id.clone());
         }
@@ -174,7 +174,9 @@ impl Plan<'_> {
         let address = &absolute[..url::Position::AfterQuery];
         let id = self.id_by_url.get(address).map(|id| id.to_string()).or_else(|| source.page_id(&absolute));
         let Some(path) = id.and_then(|id| self.by_id.get(id.as_str())) else {
-            return url::Url::parse(link).is_err().then(|| absolute.into());
+            // In a file, `/` is the top of some site that its address says nothing of.
+            let is_relative = url::Url::parse(link).is_err() && !(page.is_file && link.starts_with('/'));
+            return is_relative.then(|| absolute.into());
         };
         // A wiki's anchors are its own, where a markdown file's are made from its headings, as ours are.
         let anchor = if page.is_file { &absolute[url::Position::AfterQuery..] } else { "" };

@@ -162,10 +162,9 @@ impl Drive {
         match export("text/markdown").await {
             // Images fill the 10 MB that an export may have, and plain text leaves them out.
             Err(error) if reason(&error) == "exportSizeLimitExceeded" => {
-                let text = FileType::Text.read(export("text/plain").await?).await?.markdown;
-                Ok(Converted { markdown: markdown::tidy(&markdown::escape(&text)), dropped: 1 })
+                Ok(Converted { dropped: 1, ..FileType::Text.read(export("text/plain").await?).await? })
             }
-            exported => Ok(without_images(&FileType::Text.read(exported?).await?.markdown)),
+            exported => Ok(without_images(&FileType::Markdown.read(exported?).await?.markdown)),
         }
     }
 }
@@ -250,7 +249,8 @@ fn id_in(url: &Url) -> Option<String> {
 /// For an upload whose name has no ending.
 fn type_by_mime(mime: &str) -> Option<FileType> {
     match mime {
-        "text/markdown" | "text/x-markdown" | "text/plain" => Some(FileType::Text),
+        "text/markdown" | "text/x-markdown" => Some(FileType::Markdown),
+        "text/plain" => Some(FileType::Text),
         "text/html" => Some(FileType::Other(Format::Html)),
         "application/pdf" => Some(FileType::Other(Format::Pdf)),
         "application/vnd.openxmlformats-officedocument.wordprocessingml.document" => {

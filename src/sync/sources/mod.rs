@@ -47,7 +47,7 @@ fn plain_id(id: &str) -> Option<&str> {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum FileType {
-    /// Markdown, or plain text, which reads well enough as markdown.
+    Markdown,
     Text,
     Other(Format),
 }
@@ -56,14 +56,18 @@ impl FileType {
     /// With the name less its ending.
     fn of(name: &str) -> Option<(Self, &str)> {
         let (stem, ending) = name.rsplit_once('.')?;
-        let is_text = ["md", "markdown", "mdx", "txt"].contains(&ending.to_lowercase().as_str());
-        Some((if is_text { Self::Text } else { Self::Other(Format::of(name)?) }, stem))
+        match ending.to_lowercase().as_str() {
+            "md" | "markdown" | "mdx" => Some((Self::Markdown, stem)),
+            "txt" => Some((Self::Text, stem)),
+            _ => Some((Self::Other(Format::of(name)?), stem)),
+        }
     }
 
     async fn read(self, bytes: Vec<u8>) -> Result<Converted> {
         let Self::Other(format) = self else {
             let markdown = files::decode(&bytes);
             ensure!(!markdown.contains('\0'), Unusable("it is not text; save it as UTF-8".into()));
+            let markdown = if self == Self::Text { convert::markdown::from_plain_text(&markdown) } else { markdown };
             return Ok(Converted { markdown, dropped: 0 });
         };
         let converted = tokio::task::spawn_blocking(move || convert::to_markdown(format, &bytes)).await;

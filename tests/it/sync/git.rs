@@ -15,7 +15,7 @@ fn setup(settings: &str) -> (Folder, Folder) {
         ("README.md", "Outside"),
         (
             "docs/README.md",
-            "---\nowner: ops\n---\n# Start\n\n[Fail over](<DB Ops/Fail Over.md#steps>) [up](../README.md)",
+            "---\nowner: ops\n---\n# Start\n\n[Fail over](<DB Ops/Fail Over.md#steps>) [up](../README.md) [a](/page) [b](page.html) [c](./)",
         ),
         ("docs/DB Ops/Fail Over.md", "\u{feff}## Steps\r\n\r\n    pg_ctl promote \\_x\r\n"),
         ("docs/CLAUDE.md", "Rules"),
@@ -47,6 +47,7 @@ fn a_folder_is_mirrored_with_its_links_and_dates() {
         &synced["readme.md"],
         &["owner: \"ops\"", "edited: \"2024-05-06T07:08:09Z\"", "(db-ops/fail-over.md#steps) [up](file://"],
     );
+    assert_holds(&synced["readme.md"], &["[a](page.md) [b](page.md) [c](readme.md)"]);
     assert_holds(&synced["db-ops/fail-over.md"], &["\n    pg_ctl promote \\_x\n"]);
 
     repository.write("docs/page.html", "<h1>Changed</h1>");

@@ -29,7 +29,8 @@ impl Address {
             None if text.contains("://") => Url::parse(text).context(advice)?,
             None => {
                 let path = root.join(text);
-                let site = Url::from_file_path(&path).ok().context(advice)?;
+                // Parsed again, to settle any `..`.
+                let site = Url::from_file_path(&path).ok().context(advice)?.as_str().parse()?;
                 return Ok(Self { remote: path.to_string_lossy().into_owned(), tree: None, site });
             }
         };
@@ -72,6 +73,16 @@ impl Address {
         }
         url
     }
+}
+
+/// What a site made from the files would call this one: `a/b.html.md`, `a/b.html` and `a/b/index.md` are all `a/b`.
+pub fn route(path: &str) -> String {
+    let path = path.to_lowercase();
+    let path = [".md", ".mdx", ".markdown", ".html"]
+        .iter()
+        .fold(&*path, |path, ending| path.strip_suffix(ending).unwrap_or(path));
+    let path = ["/readme", "/index", "/_index"].iter().find_map(|name| path.strip_suffix(name)).unwrap_or(path);
+    path.trim_matches('/').into()
 }
 
 fn is_bitbucket(url: &Url) -> bool {

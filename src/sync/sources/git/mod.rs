@@ -21,12 +21,14 @@ use crate::root::Root;
 use crate::scan::credentials;
 use crate::sync::source::{Known, Listing, Page, Source, Unusable, Why};
 use crate::sync::{api, token};
-use address::Address;
+use address::{Address, route};
 
 const TIP: &str = "refs/heads/synced";
 /// Set when `kb` is run from a git hook, and meant for that repository.
 const INHERITED: [&str; 5] =
     ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_ALTERNATE_OBJECT_DIRECTORIES"];
+/// Worth a line in the report, where code and images are not.
+const UNREAD_DOCUMENTS: [&str; 5] = [".rst", ".adoc", ".md.erb", ".doc", ".odt"];
 const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 
 pub struct Git {
@@ -40,6 +42,8 @@ pub struct Git {
     cache: PathBuf,
     /// Each page's blob.
     blobs: HashMap<String, (String, FileType)>,
+    /// Page ids, by each route that a link may use: beside the file's address, from the top, or from the folder.
+    routes: HashMap<String, String>,
 }
 
 impl Git {
@@ -60,7 +64,16 @@ impl Git {
         let cache =
             if dry_run { repository.path().join("cache") } else { root.cache_dir().join("git").join(&config.name) };
         let (branch, folder) = (config.branch.clone(), config.path.clone());
-        Ok(Self { address, branch, folder, authorization, repository, cache, blobs: HashMap::new() })
+        Ok(Self {
+            address,
+            branch,
+            folder,
+            authorization,
+            repository,
+            cache,
+            blobs: HashMap::new(),
+            routes: HashMap::new(),
+        })
     }
 
     async fn git(&self, args: &[&str]) -> Result<Vec<u8>> {
@@ -181,6 +194,9 @@ impl Source for Git {
             let inner = path.strip_prefix(&folder).unwrap_or(path);
             let (subfolder, name) = inner.rsplit_once('/').unwrap_or(("", inner));
             let is_hidden = inner.split('/').any(|part| part.starts_with('.'));
+            if !is_hidden && UNREAD_DOCUMENTS.iter().any(|ending| name.ends_with(ending)) {
+                listing.leave_out(path, path, Why::Unsupported("its format is not synced".into()));
+            }
             let Some((file_type, stem)) = FileType::of(name).filter(|_| !is_hidden) else { continue };
             if !mode.starts_with("100") {
                 listing.leave_out(path, path, Why::Unsupported("it is a link, and links are not followed".into()));
@@ -194,6 +210,8 @@ impl Source for Git {
                     times.get(path).copied(),
                     Some(blob.into()),
                 );
+                let routes = [page.url.path(), path, inner].map(|known_as| (route(known_as), path.to_owned()));
+                self.routes.extend(routes);
                 listing.add(Page { folder: subfolder.into(), is_file: true, ..page });
                 self.blobs.insert(path.into(), (blob.into(), file_type));
             }
@@ -211,8 +229,8 @@ impl Source for Git {
         file_type.read(bytes).await
     }
 
-    /// A link to a file is that file's address, which is known already.
-    fn page_id(&self, _: &Url) -> Option<String> {
-        None
+    fn page_id(&self, link: &Url) -> Option<String> {
+        let is_here = link.host() == self.address.page("", "").host();
+        self.routes.get(&route(link.path())).filter(|_| is_here).cloned()
     }
 }
