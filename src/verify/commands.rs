@@ -57,8 +57,9 @@ pub fn check_sentence(sentence: &Text, source: &Source, findings: &mut Findings)
         let (before, after) = (&sentence.text[..span.start], &sentence.text[span.end..]);
         let mut code = statements::inline(&sentence.text[span.clone()]);
         // In "check it with `curl`." a program stands in the place of its command.
-        let ends_clause = after.trim().is_empty() || after.trim_start().starts_with(['.', ',', ';']);
-        let is_bare_program = ends_clause && source.longer_than(&code).next().is_some();
+        let is_named = || after.trim_end().ends_with(':') || source.names(&code);
+        let is_bare_program =
+            (programs::ends_clause(after) || !is_named()) && source.longer_than(&code).next().is_some();
         let is_used = programs::says_use(before) && (programs::is_script(&code) || is_bare_program);
         if programs::says_run(before) || is_used || programs::is_command(&code) {
             // The reader takes what stands next to the backticks for part of the command.
@@ -102,7 +103,10 @@ fn check(text: &str, standing: Standing, context: &str, source: &Source, finding
     let mut holders: Vec<(usize, Option<usize>)> =
         equal.map(|command| (command.sentence, command.run.map(|run| run.0))).collect();
     if holders.is_empty() {
-        holders.extend(in_prose(text, is_cut_short.then_some(standing), source).map(|sentence| (sentence, None)));
+        holders.extend(
+            in_prose(text, if is_cut_short { standing } else { Standing::Named }, source)
+                .map(|sentence| (sentence, None)),
+        );
     }
     let warning = |&(sentence, block): &(usize, Option<usize>)| match block {
         Some(block) => Some(&source.sentences[block.checked_sub(1)?].body)
@@ -129,14 +133,15 @@ fn check(text: &str, standing: Standing, context: &str, source: &Source, finding
 }
 
 /// The sentences in which the document gives this command with no markup, and with at least the `least` standing.
-fn in_prose<'a>(text: &'a str, least: Option<Standing>, source: &'a Source) -> impl Iterator<Item = usize> + 'a {
+fn in_prose<'a>(text: &'a str, least: Standing, source: &'a Source) -> impl Iterator<Item = usize> + 'a {
     let sentences = source.sentences.iter().enumerate().filter(|(_, sentence)| !sentence.is_comment);
     let holders = sentences.filter(move |(_, sentence)| {
         let prose = sentence.body.prose();
         whole_matches(&prose.replace('\n', " "), text).any(|span| {
             let (before, after) = (&prose[..span.start], &prose[span.end..]);
-            let is_marked = Standing::between(before, after)
-                >= least.unwrap_or(if text.contains(' ') { Standing::Named } else { Standing::Used });
+            // One word of prose is a command only where the document says to run it.
+            let least = if text.contains(' ') { least } else { Standing::Offered };
+            let is_marked = Standing::between(before, after) >= least;
             let starts = programs::can_start(before)
                 || (programs::is_command(text) && programs::in_prose(&prose, |_| false).contains(&span));
             is_marked && starts && programs::can_end(after)

@@ -38,7 +38,7 @@ const ALIKE: [&str; 10] = [
 ];
 /// Words between a denial and what it denies.
 const PADDING: &str =
-    "necessarily yet ever really actually currently even longer also perform try attempt manage able must may get";
+    "necessarily yet ever really actually currently even longer also perform try attempt manage able must may get let";
 
 /// How alike two clauses must be to count as one statement. A lost "not" is the usual slip, and needs least.
 const LIKENESS_IF_DROPPED: f32 = 0.6;
@@ -123,9 +123,14 @@ fn clauses(sentence: &Text) -> Vec<Clause> {
         Regex::new(r"(?i)[,;:]\s|[()—–]|\s-\s|\b(?:but|because|so|since|and|if|when|which|while|then|although)\s")
             .unwrap()
     });
-    static IDIOM: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)\bnot (?:only|just)\b|\bor not\b|\bno matter\b|^\s*no\s*[,.:—–]").unwrap());
+    static IDIOM: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(
+            r"(?i)\bnot (?:only|just)\b|\bor not\b|(?:\bnot|n't) (?:forget|hesitate)\b|\bno matter\b|^\s*no\s*[,.:—–]",
+        )
+        .unwrap()
+    });
     static THING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\b(?:no|be any|without|nothing)\b").unwrap());
+    static ADVERB: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s+[a-z]{4,}ly\s").unwrap());
     let prose = IDIOM.replace_all(&sentence.prose(), |idiom: &regex::Captures| " ".repeat(idiom[0].len())).into_owned();
     let mut start = 0;
     let joints = JOINT.find_iter(&prose).map(|joint| joint.range()).chain(std::iter::once(prose.len()..prose.len()));
@@ -134,7 +139,9 @@ fn clauses(sentence: &Text) -> Vec<Clause> {
         .map(|span| {
             let is_condition = prose[..span.start].to_lowercase().ends_with("if ");
             let (text, prose) = (&sentence.text[span.clone()], &prose[span.clone()]);
-            let scope = |denial: regex::Match| plain_terms(&text[denial.end()..]).into_iter().take(3).collect();
+            let scope = |denial: regex::Match| {
+                plain_terms(&ADVERB.replace(&text[denial.end()..], "")).into_iter().take(3).collect()
+            };
             let hints = NEGATIVE.find_iter(prose).filter(|word| !DENIAL.is_match(word.as_str()));
             Clause {
                 terms: plain_terms(text),
@@ -152,6 +159,15 @@ fn clauses(sentence: &Text) -> Vec<Clause> {
 /// The sentence of the document that the claim reverses, if any.
 pub fn reversed(claim: &Text, source: &Source, matches: &[Match]) -> Option<usize> {
     let near = matches.iter().take_while(|found| found.score >= matches[0].score * 0.5).take(8);
+    let near = near.filter(|found| !source.sentences[found.sentence].is_heading);
+    let (words, denials) = (plain_terms(&claim.text), DENIAL.find_iter(&claim.prose()).count());
+    let lost_a_denial = |found: &&Match| {
+        let stated = &source.sentences[found.sentence].body;
+        words.len() > 3 && plain_terms(&stated.text) == words && DENIAL.find_iter(&stated.prose()).count() > denials
+    };
+    if let Some(found) = near.clone().find(lost_a_denial) {
+        return Some(found.sentence);
+    }
     let stated: Vec<(Match, Clause)> = near
         .flat_map(|found| clauses(&source.sentences[found.sentence].body).into_iter().map(|clause| (*found, clause)))
         .collect();
@@ -195,8 +211,16 @@ pub fn reversed(claim: &Text, source: &Source, matches: &[Match]) -> Option<usiz
 fn swaps(claimed: &Clause, stated: &Clause) -> bool {
     static PAIRS: LazyLock<[(Vec<String>, Vec<String>); OPPOSITES.len()]> =
         LazyLock::new(|| OPPOSITES.map(|(one, other)| (plain_terms(one), plain_terms(other))));
-    let has = |clause: &Clause, side: &[String]| side.iter().any(|term| clause.terms.contains(term));
-    let mut sides =
-        PAIRS.iter().map(|(one, other)| [claimed, stated].map(|clause| (has(clause, one), has(clause, other))));
-    claimed.denies() == stated.denies() && sides.any(|[ours, theirs]| ours.0 != ours.1 && ours == (theirs.1, theirs.0))
+    let place = |clause: &Clause, side: &[String]| clause.terms.iter().position(|term| side.contains(term));
+    let mut pairs = PAIRS.iter().flat_map(|(one, other)| [(one, other), (other, one)]);
+    let is_swapped = |(ours, theirs): (&Vec<String>, &Vec<String>)| {
+        let places = [place(claimed, ours), place(stated, theirs), place(claimed, theirs), place(stated, ours)];
+        let [Some(here), Some(there), None, None] = places else { return false };
+        // "After the wait" and "the wait before" agree, so a neighbour must have stayed in its place.
+        let is_shared = |step| {
+            claimed.terms.get(here.wrapping_add_signed(step)) == stated.terms.get(there.wrapping_add_signed(step))
+        };
+        is_shared(1) || (here > 0 && is_shared(-1))
+    };
+    claimed.denies() == stated.denies() && pairs.any(is_swapped)
 }

@@ -23,7 +23,7 @@ const AFTER: &str = "a after again against an and as at because before but by ca
     instead is it its locally manually next now of on once or returns should shows so that the then there this to unless until via when \
     which while will with your - – —";
 const RUN: &str = "run runs running rerun re-run execute executing type invoke";
-const USE: &str = "use using with via try do call issue enter then";
+const USE: &str = "use using with from via try do call issue enter then";
 
 /// How firmly a text puts code forward.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +31,8 @@ pub enum Standing {
     Named,
     /// After "use" or "with", which may lead to a command or to the name of a tool.
     Used,
+    /// The same at the end of a clause, where it is all that the reader is given.
+    Given,
     /// In a block, alone, or after "run" or a colon.
     Offered,
 }
@@ -41,6 +43,7 @@ impl Standing {
         let is_a_family = lists("commands with", head(after).trim_end_matches([',', '.']));
         match is_alone || says_run(before) || before.trim_end().ends_with(':') {
             true if !is_a_family => Self::Offered,
+            _ if says_use(before) && ends_clause(after) => Self::Given,
             _ if says_use(before) && !after.trim_start().starts_with(':') => Self::Used,
             _ => Self::Named,
         }
@@ -108,6 +111,10 @@ pub fn can_end(after: &str) -> bool {
     let parted = rest.starts_with(char::is_whitespace) && !adds_arguments(after);
     let stops = rest.len() < after.len() || rest.starts_with('\n') || next.is_empty() || next.starts_with('(');
     rest.is_empty() || (parted && (stops || lists(AFTER, next.trim_end_matches(['.', ',', ':']))))
+}
+
+pub fn ends_clause(after: &str) -> bool {
+    after.trim_start().chars().next().is_none_or(|next| matches!(next, '.' | ',' | ';'))
 }
 
 pub fn adds_arguments(after: &str) -> bool {

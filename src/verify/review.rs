@@ -1,5 +1,6 @@
 //! Puts each claim before the documents that it cites, and gathers the verdict.
 
+use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -20,6 +21,9 @@ pub struct Review<'a> {
     question: &'a str,
     models: Option<&'a Models>,
     has_citations: bool,
+    shown: &'a [Arc<Document>],
+    /// The shown documents that are not cited, read when a claim fits its own badly.
+    uncited: OnceCell<Vec<Source>>,
     sources: Vec<Source>,
     /// For each source, as in `Findings`.
     places: Vec<Vec<(usize, f32)>>,
@@ -29,7 +33,7 @@ pub struct Review<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub fn new(paths: &[String], shown: &[Arc<Document>], question: &'a str, models: Option<&'a Models>) -> Self {
+    pub fn new(paths: &[String], shown: &'a [Arc<Document>], question: &'a str, models: Option<&'a Models>) -> Self {
         let (mut sources, mut faults, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for path in paths.iter().filter(|path| seen.insert(*path)) {
             match shown.iter().find(|document| document.path == *path) {
@@ -38,7 +42,17 @@ impl<'a> Review<'a> {
             }
         }
         let places = vec![Vec::new(); sources.len()];
-        Self { question, models, has_citations: !paths.is_empty(), sources, places, procedures: HashMap::new(), faults }
+        Self {
+            question,
+            models,
+            has_citations: !paths.is_empty(),
+            shown,
+            uncited: OnceCell::new(),
+            sources,
+            places,
+            procedures: HashMap::new(),
+            faults,
+        }
     }
 
     /// `lead_in` is the claim before.
@@ -103,15 +117,24 @@ impl<'a> Review<'a> {
         let support = Support { source, question: self.question, models: self.models };
         let asserts = (claim.role == Role::Statement && !is_reply) || terms.len() > LABEL_TERMS;
         let invents = support::invents_an_act(&terms, source) && !polarity::denies(text);
+        let is_borne_out =
+            || !support.is_outdone(&terms, || self.all_sources()) && support.holds(text, &terms, &matches);
         if let Some(sentence) =
             polarity::reversed(&claim.body, source, &matches).filter(|_| claim.role != Role::Heading)
         {
             let stated = excerpt(&source.sentences[sentence].body.text);
             findings.faults.push(Fault::Reversed { claim: excerpt(text), path: source.path(), stated });
-        } else if invents || (asserts && !support.holds(text, &terms, &matches)) {
+        } else if invents || (asserts && !is_borne_out()) {
             findings.faults.push(Fault::Unsupported { claim: excerpt(text), path: source.path() });
         }
         findings
+    }
+
+    fn all_sources(&self) -> Vec<&Source> {
+        let is_uncited =
+            |document: &&Arc<Document>| self.sources.iter().all(|source| source.document.path != document.path);
+        let uncited = self.uncited.get_or_init(|| self.shown.iter().filter(is_uncited).map(Source::new).collect());
+        self.sources.iter().chain(uncited).collect()
     }
 
     pub fn verdict(mut self) -> Verdict {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::markup::{self, Kind, Piece};
 use super::programs::{self, Standing};
 use super::statements::{self, Layout};
-use super::text::Text;
+use super::text::{Text, whole_matches};
 use crate::corpus::Document;
 use crate::index::terms;
 use crate::scan::credentials;
@@ -37,6 +37,7 @@ pub struct Sentence {
     pub lines: [usize; 2],
     pub section: usize,
     pub is_comment: bool,
+    pub is_heading: bool,
 }
 
 pub struct Command {
@@ -161,7 +162,8 @@ impl Source {
             holders.extend((holders.last() != Some(&index)).then_some(index));
         }
         let section = self.document.sections.partition_point(|section| section.lines[0] <= lines[0]).saturating_sub(1);
-        self.sentences.push(Sentence { body, lines, section, is_comment });
+        let is_heading = section > 0 && self.document.sections[section].lines[0] == lines[0];
+        self.sentences.push(Sentence { body, lines, section, is_comment, is_heading });
     }
 
     /// The commands that start with these words and go on.
@@ -169,6 +171,13 @@ impl Source {
         self.commands
             .iter()
             .filter(move |command| command.text.strip_prefix(words).is_some_and(|rest| rest.starts_with(' ')))
+    }
+
+    /// Whether the word stands by itself, as code or in prose.
+    pub fn names(&self, word: &str) -> bool {
+        let in_prose =
+            |sentence: &Sentence| whole_matches(&sentence.body.prose().to_lowercase(), word).next().is_some();
+        self.commands.iter().any(|command| command.text == word) || self.sentences.iter().any(in_prose)
     }
 
     pub fn path(&self) -> String {

@@ -26,6 +26,8 @@ const DRASTIC: [&str; 8] = [
 ];
 /// With this share of its terms at one place, a claim needs no model.
 const PLAIN_SHARE: f32 = 0.6;
+/// By this much a larger share marks another document as the one that a claim is from.
+const MARGIN: f32 = 0.25;
 /// With no models, a claim with less than this share is taken for made up.
 const LEAST_SHARE: f32 = 0.25;
 /// A paraphrase this close needs no shared word.
@@ -55,6 +57,10 @@ pub fn invents_an_act(terms: &[String], source: &Source) -> bool {
     })
 }
 
+fn best_places(matches: &[Match]) -> Vec<usize> {
+    matches.iter().take(PLACES_READ).map(|found| found.sentence).collect()
+}
+
 pub struct Support<'a> {
     pub source: &'a Source,
     pub question: &'a str,
@@ -64,7 +70,7 @@ pub struct Support<'a> {
 impl Support<'_> {
     /// `terms` and `matches` are those of the claim.
     pub fn holds(&self, claim: &str, terms: &[String], matches: &[Match]) -> bool {
-        let places: Vec<usize> = matches.iter().take(PLACES_READ).map(|found| found.sentence).collect();
+        let places = best_places(matches);
         let share = self.share(terms, &places);
         let is_verdict =
             lists("yes no not that that's it it's this", claim.split([' ', ',', '.']).next().unwrap_or_default());
@@ -89,6 +95,17 @@ impl Support<'_> {
             all.map(|place| (cosine(place, 0), place)).max_by(|a, b| a.0.total_cmp(&b.0))
         };
         places.into_iter().any(holds_at) || nearest().is_some_and(|(_, place)| holds_at(place))
+    }
+
+    /// Whether the claim's words are few here and plainly those of one of the `others`.
+    pub fn is_outdone<'a>(&self, terms: &[String], others: impl FnOnce() -> Vec<&'a Source>) -> bool {
+        let share_in = |source: &Source| {
+            Support { source, question: "", models: None }.share(terms, &best_places(&source.matches(terms)))
+        };
+        let own = share_in(self.source);
+        terms.len() > 3
+            && own < PLAIN_SHARE
+            && others().into_iter().any(|other| share_in(other) >= (own + MARGIN).max(PLAIN_SHARE))
     }
 
     /// The largest share of the terms at one place. Those elsewhere in the document or in the question count in part.

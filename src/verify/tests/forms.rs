@@ -94,6 +94,7 @@ fn a_command_is_whole_and_unchanged() {
             "```\n./deploy.sh --env staging\n```\n@D",
             "```\n./deploy.sh\n```\n@D",
             "Run `./deploy.sh` @D.",
+            "Check the disk with `df` and tell the team @D.",
             "```\nrm -rf /var/cache/shop/builds\n```\n@D",
             "```\nshipit rollback <release> \\\n  --wait\n```\n@D",
             "```\nshipit rollback v42 --env production --wait\n```\n@D",
@@ -229,6 +230,7 @@ fn a_claim_from_nowhere_is_caught() {
             "Ask finance to refund every affected customer @D.",
             "Old builds fill the disk, so reboot it @D.",
             "Old builds fill the disk @Q.",
+            "The alert pages the on-call engineer when old builds fill the disk @Q.",
         ],
     );
 }
