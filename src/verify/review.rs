@@ -117,11 +117,11 @@ impl<'a> Review<'a> {
         let support = Support { source, question: self.question, models: self.models };
         let asserts = (claim.role == Role::Statement && !is_reply) || terms.len() > LABEL_TERMS;
         let invents = support::invents_an_act(&terms, source) && !polarity::denies(text);
+        // What a link that cites leaves behind, "(Deploying)", is a title too.
+        let is_title = claim.role == Role::Heading || (text.trim_start().starts_with('(') && terms.len() < LABEL_TERMS);
         let is_borne_out =
             || !support.is_outdone(&terms, || self.all_sources()) && support.holds(text, &terms, &matches);
-        if let Some(sentence) =
-            polarity::reversed(&claim.body, source, &matches).filter(|_| claim.role != Role::Heading)
-        {
+        if let Some(sentence) = polarity::reversed(&claim.body, source, &matches).filter(|_| !is_title) {
             let stated = excerpt(&source.sentences[sentence].body.text);
             findings.faults.push(Fault::Reversed { claim: excerpt(text), path: source.path(), stated });
         } else if invents || (asserts && !is_borne_out()) {
