@@ -1,10 +1,13 @@
 //! Answers questions from a team's runbooks, cited, or refuses. ARCHITECTURE.md has the map.
 
+pub mod alerts;
 pub mod answer;
+pub mod check;
 pub mod cli;
 pub mod config;
 pub mod convert;
 pub mod corpus;
+pub mod drafts;
 pub mod engine;
 pub mod eval;
 pub mod feedback;
@@ -12,12 +15,15 @@ pub mod files;
 pub mod gaps;
 pub mod harness;
 pub mod index;
+pub mod lessons;
 pub mod mcp;
+pub mod metrics;
 pub mod model;
 pub mod retrieve;
 pub mod root;
 pub mod scan;
 pub mod service;
+pub mod slack;
 pub mod sync;
 pub mod tools;
 pub mod trust;

@@ -2,10 +2,14 @@
 
 mod ask;
 mod audit;
+mod check;
+mod draft;
 mod eval;
+mod forget;
 mod gaps;
 mod hook;
 mod init;
+mod lessons;
 mod mcp;
 mod note;
 mod search;
@@ -79,6 +83,10 @@ enum Command {
     Ask(ask::Args),
     Search(search::Args),
     Gaps(gaps::Args),
+    Check(check::Args),
+    Draft(draft::Args),
+    Forget(forget::Args),
+    Lessons(lessons::Args),
     Eval(eval::Args),
     Sync(sync::Args),
     Init(init::Args),
@@ -101,6 +109,10 @@ pub fn main() -> ExitCode {
         Command::Ask(args) => ask::run(args, &global),
         Command::Search(args) => search::run(args, &global),
         Command::Gaps(args) => gaps::run(args, &global),
+        Command::Check(args) => check::run(args, &global),
+        Command::Draft(args) => draft::run(args, &global),
+        Command::Forget(args) => forget::run(args, &global),
+        Command::Lessons(args) => lessons::run(args, &global),
         Command::Eval(args) => eval::run(args, &global),
         Command::Sync(args) => sync::run(args, &global),
         Command::Init(args) => init::run(args, &global),

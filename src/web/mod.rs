@@ -4,10 +4,12 @@ mod api;
 mod ask;
 mod assets;
 mod documents;
+mod drafts;
 pub mod error;
 pub mod extract;
 mod gaps;
 mod guard;
+mod lessons;
 mod listing;
 pub mod markdown;
 mod mcp;
@@ -37,6 +39,8 @@ pub fn router(service: Arc<Service>) -> Router {
         .merge(ask::routes())
         .merge(documents::routes())
         .merge(gaps::routes())
+        .merge(drafts::routes())
+        .merge(lessons::routes())
         .merge(assets::routes())
         .merge(sources::routes())
         .merge(trace::routes())

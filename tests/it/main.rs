@@ -1,9 +1,12 @@
 //! One test binary, with a module for each feature.
 
 mod answers;
+mod drafts;
 pub mod engines;
-mod front;
+pub mod front;
+mod gaps;
 mod harness;
 mod models;
 pub mod support;
 mod sync;
+mod team;
