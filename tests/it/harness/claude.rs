@@ -99,3 +99,13 @@ fn the_gaps_skill_starts_from_kb_gaps() {
     folder.write("feedback.jsonl", format!("{line}\n"));
     assert_holds(&session(&folder, "/kb-gaps", "Read", Vec::new()).1, &["thaw the archive"]);
 }
+
+#[test]
+fn the_answer_skill_reads_through_our_server_and_cannot_write() {
+    let folder = harness();
+    let calls = vec![Reply::call("mcp__kb__read", json!({ "path": "kb/manual/deploy.md" })), bash("touch made")];
+    let (_, sent) = session(&folder, "/kb-answer how do I roll back?", "Bash", calls);
+    assert_holds(&sent, &["Question: how do I roll back?", "shipit undo"]);
+    assert!(!sent.contains("possible prompt injection"), "our own tools raise no alarm");
+    assert!(!folder.dir.join("made").exists());
+}
