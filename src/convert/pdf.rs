@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use pdf_extract::content::Content;
-use pdf_extract::{Dictionary, Document, MediaBox, Object, OutputDev, OutputError, Transform};
+use pdf_extract::{Dictionary, Document, MediaBox, Object, ObjectId, OutputDev, OutputError, Transform};
 
 use super::{Converted, markdown};
 
+const MAX_GLYPHS: usize = 1 << 16;
 const MAX_DEPTH: usize = 32;
 const MAX_FORMS_ON_A_PAGE: usize = 10_000;
 
@@ -15,6 +16,7 @@ pub fn convert(bytes: &[u8]) -> Result<Converted> {
     let mut document = Document::load_mem(bytes).ok().context("it is damaged, or not a PDF; export it again")?;
     ensure!(!document.is_encrypted(), "it needs a password; save a copy without one");
     let dropped = blank_images(&mut document);
+    mend_widths(&mut document);
     for page in document.get_pages().into_values() {
         let resources = page_resources(&document, document.get_dictionary(page)?)?;
         check_forms(&document, &document.get_page_content(page)?, resources, 0, &mut 0)?;
@@ -37,6 +39,37 @@ fn blank_images(document: &mut Document) -> usize {
         count += 1;
     }
     count
+}
+
+/// The extractor misreads glyph widths that are given as a range, as browsers give them, and then splits words.
+fn mend_widths(document: &mut Document) {
+    let mended = |(id, font): (&ObjectId, &Object)| {
+        let widths = font.as_dict().ok()?.get_deref(b"W", document).ok()?.as_array().ok()?;
+        font.as_dict().is_ok_and(|font| font.has(b"CIDSystemInfo")).then(|| (*id, widths_as_lists(widths)))
+    };
+    for (id, widths) in document.objects.iter().filter_map(mended).collect::<Vec<_>>() {
+        document.get_dictionary_mut(id).expect("it was just read").set("W", widths);
+    }
+}
+
+/// `first last width` becomes `first [width width ...]`.
+fn widths_as_lists(mut widths: &[Object]) -> Vec<Object> {
+    let (mut lists, mut glyphs_left) = (Vec::new(), MAX_GLYPHS);
+    loop {
+        widths = match widths {
+            [Object::Integer(first), Object::Integer(last), width, rest @ ..] => {
+                let count = usize::try_from(last.saturating_sub(*first)).map_or(0, |more| more + 1).min(glyphs_left);
+                glyphs_left -= count;
+                lists.extend([Object::Integer(*first), Object::Array(vec![width.clone(); count])]);
+                rest
+            }
+            [first, list, rest @ ..] => {
+                lists.extend([first.clone(), list.clone()]);
+                rest
+            }
+            _ => return lists,
+        };
+    }
 }
 
 fn entry<'a>(document: &'a Document, dictionary: &'a Dictionary, key: &[u8]) -> Option<&'a Dictionary> {
@@ -84,8 +117,7 @@ struct Line {
 }
 
 impl Line {
-    /// The distance from one character to the next, in monospace type. It is measured, since some writers declare
-    /// widths that they do not use.
+    /// The distance from one character to the next, in monospace type.
     fn pitch(&self) -> Option<f64> {
         let steps = || self.starts.windows(2).map(|pair| pair[1] - pair[0]);
         let pitch = steps().reduce(f64::min).unwrap_or(self.right - self.left);
@@ -223,6 +255,13 @@ mod tests {
             0 -13 Td (like this:) Tj /C 10 Tf 0 -20 Td (pg_ctl promote < x) Tj ET";
         let expected = "# Failover\n\nPromote the replica\nlike this:\n\n```\npg_ctl promote < x\n```\n";
         assert_eq!(convert(content).unwrap().markdown, expected);
+    }
+
+    #[test]
+    fn a_range_of_widths_becomes_a_list() {
+        let list = |widths: &[i64]| Object::Array(widths.iter().copied().map(Object::from).collect());
+        let widths = [0.into(), list(&[365]), 3.into(), 4.into(), 602.into()];
+        assert_eq!(widths_as_lists(&widths), [0.into(), list(&[365]), 3.into(), list(&[602, 602])]);
     }
 
     #[test]
