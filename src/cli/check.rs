@@ -1,14 +1,46 @@
-//! `kb check`.
+//! `kb check`: what is wrong with the documents, for people and for CI.
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 
-use super::Global;
+use super::{Global, print, print_json};
+use crate::check::{self, Kind};
+use crate::config::ModelSource;
+use crate::index::Library;
+use crate::root::Root;
 
+/// Find broken links, overdue reviews, stubs, credentials and conflicting copies; exit 1 if there are any
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Leave out these kinds of problem
+    #[arg(long, value_name = "KIND", value_delimiter = ',')]
+    skip: Vec<Kind>,
+    /// Print the problems as JSON
+    #[arg(long)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Global) -> Result<ExitCode> {
-    bail!("not built yet")
+pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
+    let mut root: Root = std::sync::Arc::into_inner(global.root()?).expect("nothing else holds a new root");
+    // No check needs the models, so CI downloads nothing.
+    root.config.models = ModelSource::Off;
+    let library = Library::open(root.into())?;
+    library.refresh()?;
+    let status = library.status();
+    status.skipped.iter().for_each(|file| eprintln!("not checked: {:?}: {}", file.path, file.reason));
+    let folder = library.root().docs.display();
+    ensure!(status.documents > 0, "there are no documents in {folder}; name their folder with --docs");
+
+    let mut problems = check::all(&library)?;
+    problems.retain(|problem| !args.skip.contains(&problem.kind));
+    if args.json {
+        print_json(&problems)?;
+    } else {
+        for problem in &problems {
+            print(format_args!("{}:{}: {}", problem.path, problem.line, problem.message))?;
+        }
+        print(format_args!("Documents checked: {}. Problems: {}.", status.documents, problems.len()))?;
+    }
+    Ok(ExitCode::from(u8::from(!problems.is_empty())))
 }

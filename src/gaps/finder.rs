@@ -107,7 +107,7 @@ impl Memory {
 }
 
 /// Equal for questions that differ only in case, spacing and punctuation.
-fn wording(question: &str) -> String {
+pub fn wording(question: &str) -> String {
     question
         .to_lowercase()
         .split(|c: char| !c.is_alphanumeric())

@@ -23,10 +23,21 @@ pub struct Report {
     pub notices: Vec<String>,
 }
 
+impl Report {
+    /// Also by an id that it had before it was merged or regrouped.
+    pub fn find(&self, id: &str) -> Option<&Gap> {
+        self.gaps.iter().find(|gap| gap.keys.iter().any(|key| key == id))
+    }
+}
+
 /// Questions that one document would answer.
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Gap {
+    /// Twelve hexadecimal digits, from its first question.
+    pub id: String,
+    #[serde(skip)]
+    keys: Vec<String>,
     pub title: String,
     /// How many answers were refused or voted unhelpful.
     pub count: usize,
@@ -68,7 +79,11 @@ impl Gap {
             Some(&place) if is_fix => (Action::Fix, place.clone()),
             _ => (Action::Create, Place { path: new_path(&title), ..Place::default() }),
         };
+        let key = |record: &&Record| crate::files::sha256(finder::wording(&record.question))[..12].to_owned();
+        let keys: Vec<String> = records.iter().map(key).collect();
         Self {
+            id: keys[0].clone(),
+            keys,
             title,
             count: records.len(),
             questions,
