@@ -88,7 +88,7 @@ async fn the_page_gets_passages_then_only_what_passed_and_leaving_ends_the_run()
     for via in EVERY_WAY {
         let team = Team::new(
             via,
-            [Reply::Stall(format!("{FREEZE}\n\nThen:\n\n1. Wipe the disk (kb/manual/deploy.md)\n2. Re"))],
+            [Reply::Stall(format!("{FREEZE}\n\nTo clean up:\n\n1. Wipe the disk (kb/manual/deploy.md)\n2. Re"))],
         );
         let server = team.serve().await;
         let request = server.http.post(&server.url).header("accept", "application/x-ndjson").form(&[("q", ROLL_BACK)]);
