@@ -3,9 +3,10 @@
 
     bench/first_request.py target/release/kb CORPUS...
 
-A corpus is a folder with kb/ and questions.jsonl. Every request goes to a scripted API on loopback, which answers at
-once if it has the evidence, and otherwise searches and reads the right file first. The plain flow is the Claude Code
-CLI with its default tools: one grep, then the right file and two near ones read whole in a single turn.
+A corpus is a folder with kb/, and questions.jsonl unless bench/questions has a file of its name. Every request goes to
+a scripted API on loopback, which answers at once if it has the evidence, and otherwise searches and reads the right
+file first. The plain flow is the Claude Code CLI with its default tools: one grep, then the right file and two near
+ones read whole in a single turn.
 """
 
 import argparse
@@ -21,7 +22,8 @@ import time
 import urllib.request
 from pathlib import Path
 
-CLAUDE = Path(__file__).resolve().parent.parent / "tests/node/node_modules/.bin/claude"
+BENCH = Path(__file__).resolve().parent
+CLAUDE = BENCH.parent / "tests/node/node_modules/.bin/claude"
 HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -31,7 +33,10 @@ class Api(http.server.BaseHTTPRequestHandler):
     requests, script = [], None
 
     def do_POST(self):
-        Api.requests.append(self.rfile.read(int(self.headers["content-length"])))
+        body = self.rfile.read(int(self.headers["content-length"]))
+        if "count_tokens" in self.path:  # The CLI sizes up long files; no model reads these, so they are not counted.
+            return self.reply("application/json", json.dumps({"input_tokens": len(body) // 4}))
+        Api.requests.append(body)
         turn, turns = len(Api.requests), Api.script(Api.requests[0])
         calls = turns[turn - 1] if turn <= len(turns) else []
         blocks = [
@@ -45,13 +50,28 @@ class Api(http.server.BaseHTTPRequestHandler):
             events += [("content_block_start", {"index": index, "content_block": block}),
                        ("content_block_delta", {"index": index, "delta": delta}), ("content_block_stop", {"index": index})]
         events += [("message_delta", {"delta": {"stop_reason": "tool_use" if calls else "end_turn"}, "usage": usage}), ("message_stop", {})]
+        frames = [f"event: {kind}\ndata: {json.dumps({'type': kind, **rest})}\n\n" for kind, rest in events]
+        self.reply("text/event-stream", "".join(frames))
+
+    def reply(self, content_type, text):
         self.send_response(200)
-        self.send_header("content-type", "text/event-stream")
+        self.send_header("content-type", content_type)
         self.end_headers()
-        self.wfile.write("".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **rest})}\n\n" for kind, rest in events).encode())
+        self.wfile.write(text.encode())
 
     def log_message(self, *_):
         pass
+
+
+def answerable_questions(corpus):
+    own = corpus / "questions.jsonl"
+    file = own if own.exists() else BENCH / "questions" / f"{corpus.name}.jsonl"
+    for question in map(json.loads, file.read_text().splitlines()):
+        for place in question.get("evidence_at", []):
+            line = (corpus / "kb" / place["path"]).read_text().split("\n")[place["line"] - 1]
+            question.setdefault("evidence", []).append(line[slice(*place.get("columns", [None]))])
+        if question["kind"] == "answerable":
+            yield question
 
 
 def strings(value):
@@ -126,8 +146,7 @@ def main():
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         }
         for corpus in args.corpora:
-            questions = [json.loads(line) for line in (corpus / "questions.jsonl").read_text().splitlines()]
-            questions = [question for question in questions if question["kind"] == "answerable"]
+            questions = list(answerable_questions(corpus))
             root, copy, plain = (args.keep or Path(scratch)) / corpus.name, Path(scratch) / "plain" / corpus.name, {}
             root.mkdir(parents=True, exist_ok=True)
             shutil.copytree(corpus / "kb", copy / "kb")
