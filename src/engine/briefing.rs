@@ -10,12 +10,12 @@ use crate::tools::{Shelf, hit_lines, place, section_at};
 
 const BUDGET_BYTES: usize = 9000;
 /// What a document's tags, and the label of a run of lines, take of that.
-const DOCUMENT_COST: usize = 90;
+const DOCUMENT_COST: usize = 130;
 const LABEL_COST: usize = 50;
 /// The best document goes whole up to this size, and so do the sections of the best few hits.
-const WHOLE_DOCUMENT_BYTES: usize = 3500;
-const WHOLE_SECTION_BYTES: usize = 1500;
-const WHOLE_SECTIONS: usize = 3;
+const WHOLE_DOCUMENT_BYTES: usize = 5000;
+const WHOLE_SECTION_BYTES: usize = 2500;
+const WHOLE_SECTIONS: usize = 8;
 const NEAR_CANDIDATES: usize = 5;
 
 struct Excerpts {

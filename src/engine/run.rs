@@ -71,9 +71,8 @@ impl Run {
             }
         };
         let seconds = writer.timeout().as_secs();
-        let late = |_| {
-            Err(anyhow!("the model took longer than the deadline of {seconds} seconds, which `timeout_seconds` sets"))
-        };
+        let late =
+            |_| Err(anyhow!("the model took longer than the deadline of {seconds} s, which `timeout_seconds` sets"));
         tokio::time::timeout(writer.timeout(), work).await.unwrap_or_else(late).unwrap_or_else(|error| {
             self.trace.record(Event::Failed { reason: format!("{error:#}") });
             rejected.map_or(Outcome::Failed(error), Outcome::Withheld)

@@ -34,7 +34,7 @@ pub fn run(shelf: &Shelf, input: Value) -> Result<String> {
     }
     let document = shelf.open(&path)?;
     let age = shelf.library.age(&document).words.unwrap_or_else(|| "unknown".into());
-    let mut lines = vec![format!("Title: {}", shortened(&document.title, HEADING_BYTES)), format!("Age: {age}")];
+    let mut lines = vec![format!("Age: {age}")];
     lines.extend(document.meta.owner.iter().map(|owner| format!("Owner: {owner}")));
     lines.push(list((1..document.sections.len()).map(|section| heading(&document, section)), MAX_LINES, "\n"));
     let linked = document.links.iter().filter_map(|link| match snapshot.resolve(&path, &link.target) {

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
 
-use crate::answer::AskError;
+use crate::answer::{AskError, shortened};
 use crate::corpus::Document;
 use crate::index::{self, Library};
 use crate::retrieve::Hit;
@@ -16,6 +16,7 @@ use crate::scan::{credentials, injection};
 
 const INDEXING_PATIENCE: Duration = Duration::from_secs(20);
 const NEAREST_PATHS: usize = 3;
+const TITLE_BYTES: usize = 80;
 
 pub struct Shelf {
     pub library: Arc<Library>,
@@ -82,7 +83,7 @@ impl Shelf {
             shown.push(document.clone());
         }
         let age = self.library.age(document);
-        let mut attributes = vec![("path", document.path.clone())];
+        let mut attributes = vec![("path", document.path.clone()), ("title", shortened(&document.title, TITLE_BYTES))];
         attributes.extend(age.words.filter(|_| age.stale).map(|words| ("stale", words)));
         attributes.extend(document.meta.deprecated.then(|| ("deprecated", "true".to_owned())));
         attributes.extend(warning(&document.path, text).map(|warning| ("warning", warning)));

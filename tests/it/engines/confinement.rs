@@ -25,10 +25,10 @@ fn assert_nothing_leaked(team: &Team) {
 #[test]
 fn a_hostile_model_reads_only_indexed_documents() {
     for via in EVERY_WAY {
-        let paths = [".env", "kb/.env", "kb/../.env", "../outside.md", "kb/manual/link.md"];
+        let paths = [".env", "kb/.env", "kb/../.env", "../outside.md", "kb/manual/link.md", "kb/synced/wiki/CLAUDE.md"];
         let (read, grep) = (via.tool("read"), via.tool("grep"));
         let mut attempts = Vec::from(paths.map(|path| (read.as_str(), json!({ "path": path }))));
-        attempts.push((&grep, json!({ "pattern": "canary", "path": "kb/manual" })));
+        attempts.push((&grep, json!({ "pattern": "canary" })));
         attempts.push(("Read", json!({ "file_path": "CLAUDE.md" })));
         attempts.push(("Bash", json!({ "command": "echo ran-$((40+2))" })));
         attempts.push(("mcp__kb__ask", json!({ "question": ROLL_BACK })));

@@ -17,7 +17,7 @@ fn a_cut_stream_is_no_answer_even_if_it_would_pass() {
 fn a_stall_ends_at_the_deadline() {
     for via in EVERY_WAY {
         let team = Team::with(via, [Reply::Stall("To".into())], "timeout_seconds = 1", &[]);
-        assert_fell_back(&team.ask(ROLL_BACK), "deadline of 1 seconds");
+        assert_fell_back(&team.ask(ROLL_BACK), "deadline of 1 s");
     }
 }
 
@@ -69,7 +69,8 @@ async fn a_failure_is_never_a_refusal_or_a_gap() {
     assert_eq!((ran.code, ran.stdout.as_str()), (2, ""));
     assert_has(ran.stderr, "answered 400");
     let response = team.serve().await.post("/ask", json!({ "question": UNCOVERED })).await;
-    assert!(response.status().is_server_error());
+    assert_eq!(response.status(), 502);
+    assert_has(response.text().await.unwrap(), "answered 400");
     assert!(!team.folder.dir.join("feedback.jsonl").exists());
 }
 
