@@ -12,8 +12,8 @@ use crate::files;
 use crate::root::Root;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
-const MAX_NESTING: usize = 64;
-const AGENT_RULES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md"];
+pub const MAX_NESTING: usize = 64;
+pub const AGENT_RULES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md"];
 
 /// A file that should be a document.
 #[derive(Debug)]

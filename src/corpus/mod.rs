@@ -15,7 +15,7 @@ use std::ops::Range;
 use pulldown_cmark::{Event, Options, Parser, Tag};
 
 pub use age::Age;
-pub use folder::{Found, MAX_FILE_BYTES, Stamp, document_path, list, load, readable_file};
+pub use folder::{AGENT_RULES, Found, MAX_FILE_BYTES, MAX_NESTING, Stamp, document_path, list, load, readable_file};
 pub use front_matter::Meta;
 pub use history::History;
 pub use links::{Target, resolve, url};
