@@ -2,21 +2,25 @@
 //!
 //! Text is checked and its credentials are masked here, before an engine, a log or a file sees it.
 
+pub mod rate;
+
 use std::num::NonZeroUsize;
 use std::sync::Arc;
+use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use lru::LruCache;
 use parking_lot::Mutex;
 use pulldown_cmark::{Event, TagEnd};
 use serde::Deserialize;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::answer::{self, Answer, AskError, REFUSAL};
 use crate::config::EngineKind;
-use crate::engine::{Engine, Reporter};
+use crate::engine::{Engine, Reporter, spend};
 use crate::feedback::{self, Record};
 use crate::index::Library;
+use crate::metrics::{Counter, Metrics};
 use crate::root::Root;
 use crate::scan::credentials;
 use crate::{corpus, gaps};
@@ -27,6 +31,8 @@ const MAX_NOTE_BYTES: usize = 20_000;
 const MAX_ANSWER_BYTES: usize = 300_000;
 const MAX_ID_BYTES: usize = 128;
 const MAX_OPEN_QUESTIONS: usize = 256;
+/// Under a daily limit. Runs that have begun are finished, so this bounds how far the limit is passed.
+const MAX_PAID_RUNS: usize = 8;
 const REMEMBERED_ANSWERS: NonZeroUsize = NonZeroUsize::new(1000).unwrap();
 
 pub struct Service {
@@ -34,6 +40,10 @@ pub struct Service {
     pub library: Arc<Library>,
     pub engine: Engine,
     pub feedback: feedback::Log,
+    pub metrics: Metrics,
+    /// For front ends that know who is calling.
+    pub rate: Option<rate::Limiter>,
+    paid_runs: Semaphore,
     gap_finder: gaps::Finder,
     open_questions: Semaphore,
     recent: Mutex<LruCache<String, Arc<Asked>>>,
@@ -109,8 +119,13 @@ impl Service {
     /// Returns at once, while the library indexes. `engine` is the `--engine` flag.
     pub fn open(root: Arc<Root>, engine: Option<EngineKind>) -> Result<Arc<Self>> {
         let library = Library::open(root.clone())?;
+        let engine = Engine::new(library.clone(), engine)?;
+        spend::check_settings(&root, engine.kind())?;
         Ok(Arc::new(Self {
-            engine: Engine::new(library.clone(), engine)?,
+            engine,
+            metrics: Metrics::default(),
+            rate: root.config.server.requests_per_minute.map(rate::Limiter::new),
+            paid_runs: Semaphore::new(MAX_PAID_RUNS),
             feedback: feedback::Log::new(root.clone()),
             gap_finder: gaps::Finder::default(),
             open_questions: Semaphore::new(MAX_OPEN_QUESTIONS),
@@ -126,11 +141,20 @@ impl Service {
         let follows = clean_id(question.follows)?;
         let _place = self.open_questions.try_acquire().map_err(|_| ServiceError::Busy)?;
         let fingerprint = self.library.snapshot().fingerprint();
-        let mut answer = if question.local {
-            answer::local::ask(&self.library, &text).await?
+        let started = Instant::now();
+        let wants_model = !question.local && self.engine.kind() != EngineKind::Local;
+        let leave = if wants_model { Some(self.leave_to_spend().await) } else { None };
+        let traced = matches!(leave, Some(Ok(_)));
+        let answer = if traced {
+            self.engine.answer(&text, follows.as_deref(), question.report).await
         } else {
-            self.engine.answer(&text, follows.as_deref(), question.report).await?
+            answer::local::ask(&self.library, &text).await
         };
+        self.measure(answer.as_ref().ok(), started);
+        let mut answer = answer?;
+        if let Some(Err(reason)) = leave {
+            answer.notices.insert(0, format!("The local engine answered, because {reason}."));
+        }
         if answer.not_in_kb && question.record {
             // A full disk must not keep the escalation line from whoever is on call.
             if let Err(error) = self.feedback.append(Record::unvoted(&text, &answer)).await {
@@ -138,10 +162,31 @@ impl Service {
                 answer.notices.push(format!("This question was not recorded as a gap: {error:#}."));
             }
         }
-        let traced = !question.local && self.engine.kind() != EngineKind::Local;
         let asked = Arc::new(Asked { question: text, answer, fingerprint, traced });
         self.recent.lock().put(asked.answer.id.clone(), asked.clone());
         Ok(asked)
+    }
+
+    /// To be held for as long as a model runs.
+    async fn leave_to_spend(&self) -> Result<Option<SemaphorePermit<'_>>> {
+        if !spend::is_limited(&self.root) {
+            return Ok(None);
+        }
+        let (place, root) = (self.paid_runs.acquire().await?, self.root.clone());
+        tokio::task::spawn_blocking(move || spend::check(&root)).await.context("today's spend is not known")??;
+        Ok(Some(place))
+    }
+
+    fn measure(&self, answer: Option<&Answer>, started: Instant) {
+        let engine = answer.map_or(self.engine.kind(), |answer| answer.engine).name();
+        let outcome = answer.map_or("failed", |answer| if answer.not_in_kb { "not_in_kb" } else { "answered" });
+        self.metrics.count(Counter::Questions, &[("engine", engine), ("outcome", outcome)]);
+        self.metrics.time_answer(started.elapsed());
+    }
+
+    /// Whether someone is waiting for an answer, so that background work should give way.
+    pub fn is_answering(&self) -> bool {
+        self.open_questions.available_permits() < MAX_OPEN_QUESTIONS
     }
 
     /// The vote is on disk before this returns.
@@ -158,7 +203,9 @@ impl Service {
         let at = Some(jiff::Timestamp::now());
         let refused = known.refused || feedback::is_refusal(&answer);
         let record = Record { question, answer, helpful: vote.helpful, note, at, refused, voted: true, ..known };
-        Ok(self.feedback.append(record).await?)
+        self.feedback.append(record).await?;
+        self.metrics.count(Counter::Votes, &[("helpful", if vote.helpful { "true" } else { "false" })]);
+        Ok(())
     }
 
     /// Blocks, for seconds if the models have many new questions to read.

@@ -13,6 +13,7 @@ mod history;
 pub mod instructions;
 pub mod provider;
 mod run;
+pub mod spend;
 pub mod trace;
 
 use std::sync::Arc;
@@ -24,6 +25,7 @@ use crate::config::EngineKind;
 use crate::index::Library;
 use crate::tools::Shelf;
 use crate::{retrieve, trust};
+pub use claude::require_team_account;
 use event::Event;
 use run::{Run, Writer};
 use trace::Trace;

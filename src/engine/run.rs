@@ -9,6 +9,7 @@ use async_trait::async_trait;
 use tokio::sync::watch;
 
 use super::event::{Event, Observer};
+use super::spend::Tab;
 use super::trace::Trace;
 use super::{Progress, Reporter};
 use crate::scan::credentials;
@@ -52,6 +53,7 @@ pub struct Run {
     pub shelf: Arc<Shelf>,
     pub trace: Trace,
     pub report: Reporter,
+    tab: Tab,
     /// What the model has written of its current draft.
     draft: watch::Sender<String>,
 }
@@ -59,7 +61,8 @@ pub struct Run {
 impl Run {
     pub fn new(question: &str, shelf: Arc<Shelf>, trace: Trace, report: Reporter) -> Arc<Self> {
         let question = credentials::mask(question).into_owned();
-        Arc::new(Self { question, shelf, trace, report, draft: watch::Sender::default() })
+        let tab = Tab::new(shelf.library.root().clone());
+        Arc::new(Self { question, shelf, trace, report, tab, draft: watch::Sender::default() })
     }
 
     pub async fn write(self: &Arc<Self>, writer: &dyn Writer, briefing: String) -> Outcome {
@@ -118,6 +121,7 @@ impl Run {
     }
 
     fn observe(&self, event: Event) {
+        self.tab.observe(&event);
         if let Event::Writing { text } = &event {
             return self.draft.send_modify(|draft| draft.push_str(text));
         }

@@ -4,18 +4,20 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use askama::Template;
-use axum::Router;
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::{HeaderMap, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
+use axum::{Extension, Router};
 use futures_util::{StreamExt, future, stream};
 use serde::{Deserialize, Serialize};
 
+use super::access::Access;
 use super::extract::{Fields, accepts};
 use super::turn::{self, Turn};
-use super::{WebError, markdown, page};
+use super::{WebError, alerts, blocking, markdown, page};
+use crate::alerts::Alerts;
 use crate::config::EngineKind;
 use crate::engine::Progress;
 use crate::index::Status;
@@ -42,6 +44,22 @@ struct AskPage {
     problem: Option<String>,
     status: Status,
     engine: EngineKind,
+    home: Home,
+}
+
+impl AskPage {
+    fn new(service: &Service, question: &str) -> Self {
+        let (status, engine) = (service.library.status(), service.engine.kind());
+        Self { question: question.into(), turn: None, problem: None, status, engine, home: Home::default() }
+    }
+}
+
+/// What the page shows only while it has no question.
+#[derive(Default)]
+struct Home {
+    /// Cleaned HTML.
+    firing: Option<String>,
+    has_sign_in: bool,
 }
 
 #[derive(Deserialize)]
@@ -58,9 +76,19 @@ struct Form {
 }
 
 /// Any site can link here, so this runs only the local engine and records nothing.
-async fn show(State(service): State<Arc<Service>>, Fields(link): Fields<Link>) -> Result<Response, WebError> {
+async fn show(
+    State(service): State<Arc<Service>>,
+    Extension(access): Extension<Arc<Access>>,
+    Extension(alerts): Extension<Option<Arc<Alerts>>>,
+    Fields(link): Fields<Link>,
+) -> Result<Response, WebError> {
     if link.q.trim().is_empty() {
-        return Ok(ask_page(&service, "", None, None)?.into_response());
+        return blocking(move || {
+            let firing = alerts.map(|alerts| alerts::on_home_page(&service, &alerts)).transpose()?;
+            let home = Home { firing, has_sign_in: access.has_tokens() };
+            Ok(page(&AskPage { home, ..AskPage::new(&service, "") })?.into_response())
+        })
+        .await;
     }
     let given = link
         .id
@@ -72,7 +100,8 @@ async fn show(State(service): State<Arc<Service>>, Fields(link): Fields<Link>) -
     };
     match asked {
         Ok(asked) => {
-            Ok(ask_page(&service, &asked.question, Some(Turn::render(&service, &asked)?), None)?.into_response())
+            let turn = Some(Turn::render(&service, &asked)?);
+            Ok(page(&AskPage { turn, ..AskPage::new(&service, &asked.question) })?.into_response())
         }
         Err(error) => failed(&service, &link.q, error.into()),
     }
@@ -98,20 +127,11 @@ async fn ask(
     }
 }
 
-fn ask_page(
-    service: &Service,
-    question: &str,
-    turn: Option<String>,
-    problem: Option<String>,
-) -> Result<Html<String>, WebError> {
-    let (status, engine) = (service.library.status(), service.engine.kind());
-    page(&AskPage { question: question.into(), turn, problem, status, engine })
-}
-
 /// Leaves the question in its box, to be sent again.
 fn failed(service: &Service, question: &str, error: WebError) -> Result<Response, WebError> {
     let question = crate::scan::credentials::mask(question);
-    Ok((error.status, ask_page(service, &question, None, Some(error.sentence()))?).into_response())
+    let shown = AskPage { problem: Some(error.sentence()), ..AskPage::new(service, &question) };
+    Ok((error.status, page(&shown)?).into_response())
 }
 
 /// One line of the stream.

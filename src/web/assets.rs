@@ -12,6 +12,8 @@ macro_rules! assets {
 }
 
 const ASSETS: &[(&str, &str)] = &assets![
+    "alerts.css",
+    "alerts.js",
     "ask.css",
     "ask.js",
     "base.css",

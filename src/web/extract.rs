@@ -1,7 +1,7 @@
 //! Reading requests, so that a bad one gets a `WebError` that says what is wrong with it.
 
 use axum::extract::{Form, FromRequest, Json, Request};
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::{HeaderMap, StatusCode};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -20,7 +20,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = WebError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
-        let Json(fields) = Json::<Map<String, Value>>::from_request(buffered(request).await?, state)
+        let Json(fields) = Json::<Map<String, Value>>::from_request(buffered(request, MAX_BODY_BYTES).await?, state)
             .await
             .map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))?;
         let fields: Value = fields.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
@@ -34,13 +34,13 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Fields<T> {
     type Rejection = WebError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
-        let read = Form::from_request(buffered(request).await?, state).await;
+        let read = Form::from_request(buffered(request, MAX_BODY_BYTES).await?, state).await;
         read.map(|Form(fields)| Self(fields)).map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))
     }
 }
 
 /// Reads on past the limit, since a client that is cut off while it sends never sees the reason.
-async fn buffered(request: Request) -> Result<Request, WebError> {
+pub async fn buffered(request: Request, limit: usize) -> Result<Request, WebError> {
     let (head, body) = request.into_parts();
     let (mut chunks, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
     while size <= MAX_DRAINED_BYTES
@@ -48,12 +48,12 @@ async fn buffered(request: Request) -> Result<Request, WebError> {
     {
         let chunk = chunk.map_err(|_| WebError::bad_request("the request was cut short; send it again"))?;
         size += chunk.len();
-        if size <= MAX_BODY_BYTES {
+        if size <= limit {
             kept.extend_from_slice(&chunk);
         }
     }
-    if size > MAX_BODY_BYTES {
-        let message = format!("the request is over {MAX_BODY_BYTES} bytes; keep only the lines that matter");
+    if size > limit {
+        let message = format!("the request is over {limit} bytes; keep only the lines that matter");
         return Err(WebError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
     Ok(Request::from_parts(head, kept.into()))
@@ -67,5 +67,10 @@ fn rejected(status: StatusCode, cause: &str) -> WebError {
 }
 
 pub fn accepts(headers: &HeaderMap, media_type: &str) -> bool {
-    headers.get(header::ACCEPT).and_then(|value| value.to_str().ok()).is_some_and(|value| value.contains(media_type))
+    header_text(headers, "accept").is_some_and(|value| value.contains(media_type))
+}
+
+/// One that is not ASCII reads as empty, and not as missing.
+pub fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+    headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }

@@ -1,12 +1,18 @@
 //! Keeps other sites out: they can neither read what is served nor send anything that acts.
 
-use axum::extract::Request;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
+use url::Url;
 
 use super::WebError;
+use super::access::Access;
+use super::extract::header_text;
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
                       form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -31,18 +37,28 @@ pub async fn protective_headers(request: Request, next: Next) -> Response {
     response
 }
 
-pub async fn own_site_only(request: Request, next: Next) -> Result<Response, WebError> {
-    check(request.method(), request.headers()).map_err(|reason| WebError::new(StatusCode::FORBIDDEN, reason))?;
+pub async fn own_site_only(
+    State(access): State<Arc<Access>>,
+    request: Request,
+    next: Next,
+) -> Result<Response, WebError> {
+    check(request.method(), request.headers(), access.is_shared(), access.url())
+        .map_err(|reason| WebError::new(StatusCode::FORBIDDEN, reason))?;
     Ok(next.run(request).await)
 }
 
-fn check(method: &Method, headers: &HeaderMap) -> Result<(), &'static str> {
-    let header = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or_default());
+fn check(method: &Method, headers: &HeaderMap, is_shared: bool, url: Option<&Url>) -> Result<(), &'static str> {
+    let header = |name: &str| header_text(headers, name);
     // A foreign name that resolves to this machine (DNS rebinding) would otherwise count as the same origin.
+    // Where callers sign in, such a page has no credentials.
     let host = header("host")
-        .filter(|host| is_loopback(host))
+        .filter(|host| is_shared || is_own_host(host, url))
         .ok_or("this service answers only to 127.0.0.1 and localhost; open the address that `kb serve` printed")?;
-    let own_origin = |origin: &str| origin.strip_prefix("http://").is_some_and(|rest| rest.eq_ignore_ascii_case(host));
+    let own_origin = |origin: &str| {
+        let rest = origin.strip_prefix("http://").or(origin.strip_prefix("https://").filter(|_| is_shared));
+        rest.is_some_and(|rest| rest.eq_ignore_ascii_case(host))
+            || url.is_some_and(|url| url.origin().ascii_serialization() == origin)
+    };
     let own_site = header("sec-fetch-site").is_none_or(|site| matches!(site, "same-origin" | "none"));
     let follows_link = method.is_safe() && header("sec-fetch-mode") == Some("navigate");
     if header("origin").is_none_or(own_origin) && (own_site || follows_link) {
@@ -53,8 +69,12 @@ fn check(method: &Method, headers: &HeaderMap) -> Result<(), &'static str> {
 }
 
 /// With any port, so that an SSH tunnel works.
-fn is_loopback(host: &str) -> bool {
-    let named = |name: &str| ["127.0.0.1", "localhost", "[::1]"].iter().any(|own| name.eq_ignore_ascii_case(own));
+pub fn is_own_host(host: &str, url: Option<&Url>) -> bool {
+    let own = ["localhost", "[::1]"].into_iter().chain(url.and_then(Url::host_str));
+    let named = |name: &str| {
+        name.parse().is_ok_and(|address: Ipv4Addr| address.is_loopback())
+            || own.clone().any(|own| name.eq_ignore_ascii_case(own))
+    };
     !host.contains('@') && host.parse::<Authority>().is_ok_and(|authority| named(authority.host()))
 }
 
@@ -69,7 +89,7 @@ mod tests {
         for (name, value) in [("host", "127.0.0.1:5080")].iter().chain(extra) {
             headers.insert(*name, value.parse().unwrap());
         }
-        check(&method, &headers).is_ok()
+        check(&method, &headers, false, None).is_ok()
     }
 
     #[test]

@@ -7,5 +7,8 @@ use axum::Router;
 use crate::service::Service;
 
 pub fn routes(service: Arc<Service>) -> Router<Arc<Service>> {
-    Router::new().route_service("/mcp", crate::mcp::server(service, None).over_http())
+    let mut endpoint = crate::mcp::server(service, None).over_http();
+    // The guard before every route decides which names the service goes by.
+    endpoint.config = endpoint.config.disable_allowed_hosts();
+    Router::new().route_service("/mcp", endpoint)
 }

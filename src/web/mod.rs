@@ -1,5 +1,7 @@
 //! The service over HTTP: pages for people and JSON for scripts.
 
+pub mod access;
+mod alerts;
 mod api;
 mod ask;
 mod assets;
@@ -13,6 +15,7 @@ mod lessons;
 mod listing;
 pub mod markdown;
 mod mcp;
+mod monitoring;
 pub mod sources;
 mod trace;
 mod turn;
@@ -20,20 +23,22 @@ mod turn;
 use std::sync::Arc;
 
 use askama::Template;
-use axum::Router;
 use axum::extract::DefaultBodyLimit;
-use axum::middleware::from_fn;
+use axum::middleware::{from_fn, from_fn_with_state};
 use axum::response::Html;
+use axum::{Extension, Router};
 use tower_http::catch_panic::CatchPanicLayer;
 
+use crate::alerts::Alerts;
 use crate::service::Service;
+use access::Access;
 pub use ask::SAMPLE_QUESTIONS;
 pub use error::WebError;
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 
-/// A request passes the layers from the last to the first.
-pub fn router(service: Arc<Service>) -> Router {
+/// A request passes the layers from the last to the first. Serve it with connect info, which names the peer.
+pub fn router(service: Arc<Service>, access: Arc<Access>, alerts: Option<Arc<Alerts>>) -> Router {
     Router::new()
         .merge(api::routes())
         .merge(ask::routes())
@@ -44,12 +49,19 @@ pub fn router(service: Arc<Service>) -> Router {
         .merge(assets::routes())
         .merge(sources::routes())
         .merge(trace::routes())
+        .merge(alerts::routes())
+        .merge(monitoring::routes())
+        .merge(access::sign_in::routes())
         .merge(mcp::routes(service.clone()))
         .fallback(error::no_such_page)
         .method_not_allowed_fallback(error::no_such_method)
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(CatchPanicLayer::custom(error::panicked))
-        .layer(from_fn(guard::own_site_only))
+        .layer(Extension(alerts))
+        .layer(Extension(access.clone()))
+        .layer(from_fn_with_state((access.clone(), service.clone()), access::admit))
+        .layer(from_fn_with_state(access.clone(), guard::own_site_only))
+        .layer(from_fn_with_state((access, service.clone()), monitoring::observe))
         .layer(from_fn(error::as_page_for_browsers))
         .layer(from_fn(guard::protective_headers))
         .with_state(service)

@@ -62,6 +62,18 @@ impl Account {
         Ok(Self::new(inherited.collect(), &settings, also))
     }
 
+    /// Whether the CLI has a key or a cloud, which in print mode it prefers to a login.
+    pub fn is_billed_by_use(&self) -> bool {
+        let set = |name: &str| self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
+        let keys = Vec::from_iter(["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"].into_iter().filter_map(set));
+        let has_helper = self.settings["apiKeyHelper"].as_str().is_some_and(|helper| !helper.is_empty());
+        // `claude setup-token` makes these from a subscription.
+        let has_login_token = keys.iter().any(|key| key.starts_with("sk-ant-oat"));
+        let is_on = |value: &str| ["1", "true", "yes", "on"].iter().any(|on| value.eq_ignore_ascii_case(on));
+        CLOUDS.iter().any(|(switch, _)| set(switch).is_some_and(is_on))
+            || (!has_login_token && (has_helper || !keys.is_empty()))
+    }
+
     fn new(mut variables: BTreeMap<String, String>, theirs: &Value, also: &[String]) -> Self {
         for (name, value) in theirs["env"].as_object().into_iter().flatten() {
             variables.insert(name.clone(), value.as_str().map_or_else(|| value.to_string(), String::from));

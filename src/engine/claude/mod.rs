@@ -115,6 +115,17 @@ impl Writer for ClaudeWriter {
     }
 }
 
+/// For a service that answers other people than the one who runs it.
+pub fn require_team_account(root: &Root) -> Result<()> {
+    anyhow::ensure!(
+        Account::of_user(&root.config.claude.pass_env)?.is_billed_by_use(),
+        "this service is shared, and the claude engine would run on a subscription login, which is for one person's \
+         own use; set ANTHROPIC_API_KEY, set the CLI up for Bedrock (CLAUDE_CODE_USE_BEDROCK) or Azure \
+         (CLAUDE_CODE_USE_FOUNDRY), or use --engine local"
+    );
+    Ok(())
+}
+
 /// The passages get a block of their own: a skill's arguments are rewritten, and sent twice.
 fn opening(briefing: &str, question: &str) -> Value {
     let question = question.replace("${CLAUDE_", "$ {CLAUDE_").replace("</command-", "&lt;/command-");

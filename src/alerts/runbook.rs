@@ -1,0 +1,130 @@
+//! An alert's procedure, quoted by the local engine. No alert ever reaches a model provider.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::Alert;
+use super::catalogue::{Catalogue, letters};
+use crate::answer::selection::Selection;
+use crate::answer::{self, Answer, AskError, REFUSAL, Source, local, quote};
+use crate::config::EngineKind;
+use crate::corpus::Document;
+use crate::index::Library;
+use crate::retrieve::{self, is_remedy};
+
+/// How many of a runbook's sections on what to do are quoted.
+const REMEDIES: usize = 3;
+
+/// Blocks. The runbook that the alert names comes first; failing that, its words are asked as a question.
+pub fn look_up(library: &Library, catalogue: &Catalogue, alert: &Alert) -> Result<Answer, AskError> {
+    if let Some((document, section)) = catalogue.find(alert)? {
+        return Ok(quoted(library, catalogue, &document, section));
+    }
+    let found = retrieve::retrieve(library, &alert.question())?;
+    let mut answer = local::compose(library, &found)?;
+    let cited = answer.sources.first().or(answer.stub.as_ref());
+    let Some(document) = cited.map(|source| found.snapshot.document(&source.path)).transpose()?.flatten() else {
+        return Ok(refusal(alert, answer));
+    };
+    if is_for_other_alerts(&document, alert) {
+        answer.related.splice(0..0, answer.sources.first().cloned());
+        return Ok(refusal(alert, answer));
+    }
+    if is_stub(&document, scope(&document, 0)) {
+        return Ok(Answer { related: answer.related, ..quoted(library, catalogue, &document, 0) });
+    }
+    if !answer.not_in_kb {
+        answer.notices.push("Found by searching for the alert’s words; check that it fits.".into());
+    }
+    Ok(answer)
+}
+
+fn refusal(alert: &Alert, answer: Answer) -> Answer {
+    let link = if alert.runbook_url.is_some() { ", and its runbook_url leads to none of the documents" } else { "" };
+    let text = format!("{REFUSAL}: no runbook covers the alert “{}”{link}.", quote::escape(&alert.name));
+    let notices = if answer.not_in_kb { answer.notices } else { Vec::new() };
+    Answer { answer: text, not_in_kb: true, sources: Vec::new(), stub: None, notices, ..answer }
+}
+
+/// Alerts of one family share most of their words, but not their procedures.
+fn is_for_other_alerts(document: &Document, alert: &Alert) -> bool {
+    static ALERT_NAME: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^[A-Za-z][a-z0-9]*(?:[A-Z]+[a-z0-9]+){2,}[A-Z]*$|^(?:[A-Z]+[a-z]+){2}$").unwrap()
+    });
+    let file = document.path.rsplit('/').next().and_then(|name| name.split('.').next());
+    let headings = document.sections.iter().map(|section| section.heading.as_str());
+    let names = Vec::from_iter(headings.chain(file).filter(|name| ALERT_NAME.is_match(name)));
+    // One name of two parts may as well be a product's, as RabbitMq is.
+    let is_product = |name: &&str| {
+        name.matches(char::is_uppercase).count() <= 2 && letters(&alert.question()).contains(&letters(name))
+    };
+    !names.iter().all(is_product) && !letters(&document.markdown).contains(&letters(&alert.name))
+}
+
+/// The sections that are about the alert. A title stands for its whole document.
+fn scope(document: &Document, section: usize) -> Range<usize> {
+    if document.sections[section].trail.is_empty() { 0..document.sections.len() } else { document.subtree(section) }
+}
+
+/// The outermost sections that say what to do.
+fn remedies(document: &Document, scope: Range<usize>) -> Vec<usize> {
+    let mut found: Vec<usize> = Vec::new();
+    for section in scope.filter(|&section| is_remedy(&document.sections[section])) {
+        if found.last().is_none_or(|&outer| !document.subtree(outer).contains(&section)) {
+            found.push(section);
+        }
+    }
+    found
+}
+
+/// Nothing is written, or it says what the alert means and leaves all that is to be done for later.
+fn is_stub(document: &Document, scope: Range<usize>) -> bool {
+    let remedies = remedies(document, scope.clone());
+    let blocks =
+        || document.sections[scope.clone()].iter().flat_map(|section| &document.blocks[section.blocks.clone()]);
+    let has_command = blocks().any(|block| block.kind == crate::corpus::BlockKind::Code && !block.placeholder);
+    blocks().all(|block| block.placeholder)
+        || (!has_command && !remedies.is_empty() && remedies.iter().all(|&section| document.is_stub(section)))
+}
+
+fn quoted(library: &Library, catalogue: &Catalogue, document: &Document, section: usize) -> Answer {
+    let mut answer = Answer {
+        id: answer::new_id(),
+        answer: String::new(),
+        not_in_kb: false,
+        engine: EngineKind::Local,
+        sources: Vec::new(),
+        related: Vec::new(),
+        keywords_only: false,
+        stub: None,
+        notices: Vec::new(),
+    };
+    let scope = scope(document, section);
+    let (unwritten, mut written): (Vec<usize>, Vec<usize>) =
+        remedies(document, scope.clone()).into_iter().partition(|&section| document.is_stub(section));
+    if is_stub(document, scope.clone()) {
+        let section = unwritten.first().copied().unwrap_or(section);
+        answer.stub = Some(Source::new(library, document, section, document.sections[section].lines));
+        answer.answer = format!("{REFUSAL}: the runbook {} is only a stub.", quote::escape(&document.path));
+        answer.not_in_kb = true;
+        return answer;
+    }
+    let has_text = |&section: &usize| !document.sections[section].blocks.is_empty() && !document.is_stub(section);
+    let left_out = written.split_off(written.len().min(REMEDIES));
+    if written.is_empty() {
+        written.extend(scope.clone().filter(has_text).take(REMEDIES));
+    } else if scope.start > 0 {
+        // What stands right under the alert's own heading may be a condition of what follows.
+        written.extend(Some(scope.start).filter(has_text));
+    }
+    let blocks = written.iter().flat_map(|&section| Selection::of_section(document, section).blocks).collect();
+    let quote = quote::write(&Selection { document, blocks }, &catalogue.snapshot);
+    answer.sources = quote.places.iter().map(|&(at, lines)| Source::new(library, document, at, lines)).collect();
+    answer.answer = quote.markdown;
+    let notice = |at: usize, state: &str| format!("The section “{}” {state}.", document.sections[at].heading);
+    answer.notices.extend(unwritten.into_iter().map(|at| notice(at, "of this document is not written yet")));
+    answer.notices.extend(left_out.first().map(|&at| notice(at, "follows in the document")));
+    answer
+}
