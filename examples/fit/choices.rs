@@ -3,6 +3,7 @@
 use kb::retrieve::signals::{Signals, softmax};
 
 const STEPS: usize = 400;
+const SHRINKAGE: f32 = 2.0;
 
 pub struct Choice(Vec<(Vec<f32>, bool)>);
 
@@ -15,7 +16,6 @@ impl Choice {
 
 /// Adam on the likelihood, from zero and in a fixed order, so that a run can be repeated. A signal that never varies stays at zero.
 pub fn fit<S: Signals>(mut choices: Vec<Choice>) -> S {
-    let shrinkage = kb::retrieve::knob("L2", 2.0);
     choices.retain(|choice| choice.0.iter().any(|(_, is_right)| *is_right));
     let spread = |at: usize| {
         let values = || choices.iter().flat_map(|choice| &choice.0).map(|(values, _)| values[at]);
@@ -30,7 +30,7 @@ pub fn fit<S: Signals>(mut choices: Vec<Choice>) -> S {
     for step in 1..=STEPS {
         let gradient = gradient(&choices, &weights);
         for at in (0..scales.len()).filter(|&at| scales[at] > 0.0) {
-            let slope = gradient[at] * scales[at] + shrinkage * weights[at] / scales[at];
+            let slope = gradient[at] * scales[at] + SHRINKAGE * weights[at] / scales[at];
             let (mean, square) = &mut moments[at];
             (*mean, *square) = (0.9 * *mean + 0.1 * slope, 0.99 * *square + 0.01 * slope * slope);
             weights[at] -= 0.1 * (1.0 - step as f32 / STEPS as f32) * *mean / (square.sqrt() + 1e-6) * scales[at];

@@ -8,17 +8,22 @@ mod choices;
 mod corpora;
 mod memory;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use choices::Choice;
 use corpora::{Corpus, Question};
+use kb::answer::local;
 use kb::eval::{Case, Figures, Mark};
-use kb::retrieve::signals::{Blend, DocumentSignals, PassageSignals, Signals, VerdictSignals, Weights};
-use kb::retrieve::{self, Candidate, Reranker, Retrieval, knob};
+use kb::retrieve::signals::{Blend, DocumentSignals, PassageSignals, VerdictSignals, Weights};
+use kb::retrieve::{self, Candidate, Reranker, Retrieval};
 use memory::Memory;
 use rayon::prelude::*;
+
+/// A wrong answer costs more than a refusal, so an answer must be this much likelier right than wrong.
+const ODDS_TO_ANSWER: f32 = 1.5;
 
 fn main() -> Result<()> {
     let folder: PathBuf =
@@ -32,61 +37,43 @@ fn main() -> Result<()> {
 
     let reranker: Reranker = &|question, passage| memory.relevance(question, passage);
     let mut weights = Weights::default();
-    if knob("FIT", 1.0) > 0.0 {
-        // What the reranker reads depends on the ranking, so that is fitted without it first.
-        weights.with_models = fit_ranking(&fitted, &weights, Some(&|_, _| 0.0))?;
-        weights.with_models = fit_ranking(&fitted, &weights, Some(reranker))?;
-        weights.with_models.verdict = fit_verdict(&fitted, &weights, Some(reranker))?;
-        weights.by_keywords = fit_ranking(&fitted, &weights, None)?;
-        weights.by_keywords.verdict = fit_verdict(&fitted, &weights, None)?;
-        std::fs::write(project.join("src/retrieve/weights.json"), serde_json::to_string_pretty(&weights)? + "\n")?;
-    } else {
-        weights = serde_json::from_slice(&std::fs::read(project.join("src/retrieve/weights.json"))?)?;
-    }
+    // What the reranker reads depends on the ranking, so that is fitted without it first.
+    weights.with_models = fit_ranking(&fitted, &weights, Some(&|_, _| 0.0))?;
+    weights.with_models = fit_ranking(&fitted, &weights, Some(reranker))?;
+    weights.with_models.verdict = fit_verdict(&fitted, &weights, Some(reranker))?;
+    weights.by_keywords = fit_ranking(&fitted, &weights, None)?;
+    weights.by_keywords.verdict = fit_verdict(&fitted, &weights, None)?;
+    std::fs::write(project.join("src/retrieve/weights.json"), serde_json::to_string_pretty(&weights)? + "\n")?;
 
-    let dump = std::sync::Mutex::new(String::new());
-    for (engine, reader) in
-        [("with models", Some(reranker)), ("by keywords", None)].into_iter().take(1 + knob("FIT", 1.0) as usize)
-    {
-        println!("{engine}");
-        let mut pools: std::collections::BTreeMap<(bool, bool), Vec<Mark>> = Default::default();
-        for corpus in &corpora {
-            let marks = ask_all(&[corpus], &weights, reader, |question, mut found| {
-                let answer = kb::answer::local::compose(&corpus.library, &found).ok()?;
-                let covered = std::mem::replace(&mut found.covered, true);
-                let forced = kb::answer::local::compose(&corpus.library, &found).ok()?;
-                let line = serde_json::json!({"corpus": corpus.name, "fit": corpus.fit, "slice": question.is_slice, "models": reader.is_some(), "id": question.case.id, "q": question.case.question, "style": question.case.style, "gold": question.case.gold, "evidence": question.case.evidence,
-                    "covered": covered, "z": found.verdict.weighed(&weights.with_models.verdict), "forced": question.case.mark(&forced, Duration::ZERO).outcome, "answer": forced.answer, "v": found.verdict, "unknown": found.query.unknown_names(), "text": found.query.text,
-                    "cands": found.candidates.iter().map(|c| serde_json::json!({"path": c.document.path, "f": c.signals, "gold": question.case.is_gold(&c.document.path), "score": c.score, "top": c.best_passages(3),
-                       "p": (question.case.is_gold(&c.document.path) && !question.is_slice).then(|| (c.passages.iter().map(|p| p.signals.values()).collect::<Vec<_>>(), evidence(&question.case, c)))})).collect::<Vec<_>>(),
-                    "docs": found.candidates.iter().take(5).map(|c| (c.document.path.clone(), c.belief)).collect::<Vec<_>>(),
-                    "ev": found.candidates.first().map(|c| { let e = evidence(&question.case, c); c.best_passages(99).iter().enumerate().filter(|(_, at)| e[**at]).map(|(r, at)| (r, c.passages[*at].belief)).collect::<Vec<_>>() })});
-                *dump.lock().unwrap() += &format!("{line}\n");
-                Some((question.is_slice, question.case.mark(&answer, Duration::ZERO)))
-            })?;
-            let whole: Vec<Mark> = marks.iter().filter(|(is_slice, _)| !is_slice).map(|(_, mark)| *mark).collect();
-            if reader.is_some() {
-                println!("  {:22}{}", corpus.name, Figures::of(&whole));
-            }
-            marks.into_iter().for_each(|(is_slice, mark)| pools.entry((is_slice, !corpus.fit)).or_default().push(mark));
-        }
-        for ((is_slice, left_out), marks) in pools {
-            let name = format!(
-                "{}{}",
-                if left_out { "left out" } else { "fitted" },
-                if is_slice { ", in slices" } else { "" }
-            );
-            println!("  {name:22}{}", Figures::of(&marks));
-        }
-    }
-    std::fs::write("/tmp/dump.jsonl", dump.into_inner()?)?;
+    println!("With the models");
+    report(&corpora, &weights, Some(reranker))?;
+    println!("By keywords only");
+    report(&corpora, &weights, None)?;
     memory.save()
 }
 
+fn report(corpora: &[Corpus], weights: &Weights, reranker: Option<Reranker>) -> Result<()> {
+    let mut rows: BTreeMap<String, Vec<Mark>> = BTreeMap::new();
+    for corpus in corpora {
+        let marks = ask_all(&[corpus], weights, reranker, |question, found| {
+            let answer = local::compose(&corpus.library, &found).expect("every file is indexed");
+            Some((question.is_slice, question.case.mark(&answer, Duration::ZERO)))
+        })?;
+        let pool = if corpus.fit { "fitted" } else { "left out" };
+        for (is_slice, mark) in marks {
+            let names = if is_slice { vec!["in slices"] } else { vec!["", &corpus.name] };
+            names.iter().for_each(|name| rows.entry(format!("{pool} {name}")).or_default().push(mark));
+        }
+    }
+    rows.iter().for_each(|(name, marks)| println!("  {name:20}{}", Figures::of(marks)));
+    Ok(())
+}
+
+/// Without a reranker, as if there were no models.
 fn ask_all<T: Send>(
     corpora: &[&Corpus],
     weights: &Weights,
-    reader: Option<Reranker>,
+    reranker: Option<Reranker>,
     keep: impl Fn(&Question, Retrieval) -> Option<T> + Sync,
 ) -> Result<Vec<T>> {
     let questions =
@@ -94,10 +81,10 @@ fn ask_all<T: Send>(
     let kept = questions.map(|(corpus, question)| {
         let mut view = corpus.library.view()?;
         view.snapshot = question.snapshot.clone();
-        view.models.take_if(|_| reader.is_none());
+        view.models.take_if(|_| reranker.is_none());
         Ok(keep(
             question,
-            retrieve::retrieve_with(&view, &question.case.question, weights, reader.unwrap_or(&|_, _| 0.0))?,
+            retrieve::retrieve_with(&view, &question.case.question, weights, reranker.unwrap_or(&|_, _| 0.0))?,
         ))
     });
     kept.filter_map(Result::transpose).collect()
@@ -114,8 +101,8 @@ fn evidence(case: &Case, candidate: &Candidate) -> Vec<bool> {
 }
 
 /// Passages first, among those of a right document; then documents, whose signals include their passages' scores.
-fn fit_ranking(corpora: &[&Corpus], weights: &Weights, reader: Option<Reranker>) -> Result<Blend> {
-    let mut asked = ask_all(corpora, weights, reader, |question, found| {
+fn fit_ranking(corpora: &[&Corpus], weights: &Weights, reranker: Option<Reranker>) -> Result<Blend> {
+    let mut asked = ask_all(corpora, weights, reranker, |question, found| {
         (!question.is_slice && !question.case.gold.is_empty()).then(|| (question.case.clone(), found.candidates))
     })?;
     let passages = asked.iter().flat_map(|(case, candidates)| {
@@ -132,12 +119,12 @@ fn fit_ranking(corpora: &[&Corpus], weights: &Weights, reader: Option<Reranker>)
 }
 
 /// The log of the odds that the best document is a right one, less those at which answering starts to pay.
-fn fit_verdict(corpora: &[&Corpus], weights: &Weights, reader: Option<Reranker>) -> Result<VerdictSignals> {
-    let choices = ask_all(corpora, weights, reader, |question, found| {
+fn fit_verdict(corpora: &[&Corpus], weights: &Weights, reranker: Option<Reranker>) -> Result<VerdictSignals> {
+    let choices = ask_all(corpora, weights, reranker, |question, found| {
         let is_right = question.case.is_gold(&found.candidates.first()?.document.path);
         Some(Choice::among([(&found.verdict, is_right), (&VerdictSignals::default(), !is_right)]))
     })?;
     let mut verdict: VerdictSignals = choices::fit(choices);
-    verdict.bias -= knob("ODDS", 1.8).ln();
+    verdict.bias -= ODDS_TO_ANSWER.ln();
     Ok(verdict)
 }

@@ -192,6 +192,6 @@ fn what_is_missing(found: &Retrieval, stub: Option<&Source>) -> String {
     match () {
         _ if found.snapshot.totals().documents == 0 => "there are no documents yet.".to_owned(),
         _ if !unknown.is_empty() => format!("no runbook mentions {}{how}.", unknown.join(" or ")),
-        _ => format!("no runbook covers “{}”{how}.", quote::escape(&super::source::shortened(&found.query.text, 120))),
+        _ => format!("no runbook covers “{}”{how}.", quote::escape(&super::source::shortened(&found.query.asked, 120))),
     }
 }

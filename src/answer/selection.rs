@@ -4,11 +4,15 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::corpus::{BlockKind, Document};
-use crate::retrieve::{self, Candidate, Query, knob};
+use crate::retrieve::{self, Candidate, Query};
 
 const SCREENFUL: usize = 1_500;
 /// A numbered procedure may run this long and still be shown whole.
-const WHOLE_PROCEDURE: usize = 2_600;
+const WHOLE_PROCEDURE: usize = 2_200;
+/// Beside the best passage stand only those with a fair chance of being the answer, and never many.
+const LEAST_BELIEF: f32 = 0.015;
+const MOST_PASSAGES: usize = 8;
+const MOST_SECTIONS: usize = 4;
 /// How many blocks at the top of a document may be the warning that opens it.
 const OPENING_BLOCKS: usize = 4;
 
@@ -24,26 +28,14 @@ impl<'a> Selection<'a> {
         let document = &*candidate.document;
         let mut selection = Self::of(document, document.passages[best].blocks.clone());
         let mut sections = vec![document.passages[best].section];
-        for at in candidate.best_passages(12) {
-            let (passage, belief) = (&document.passages[at], candidate.passages[at].belief);
+        let ranked = candidate.best_passages(MOST_PASSAGES).into_iter();
+        for at in ranked.take_while(|&at| candidate.passages[at].belief >= LEAST_BELIEF) {
+            let passage = &document.passages[at];
             let is_new = !sections.contains(&passage.section);
-            let least = if is_new { knob("NEW", 0.04) } else { knob("OLD", 0.02) };
-            if belief < least
-                || document.is_stub(passage.section)
-                || (is_new && sections.len() == knob("SECTIONS", 3.0) as usize)
-            {
-                continue;
-            }
-            let belongs = !is_new || !is_rival(candidate, best, at, query);
-            if belongs
-                && selection.try_add(
-                    passage.blocks.clone(),
-                    if selection.blocks.last().is_some_and(|&last| last < passage.blocks.end) {
-                        knob("ON", 1500.0) as usize
-                    } else {
-                        SCREENFUL
-                    },
-                )
+            let is_unwelcome = is_new && (sections.len() == MOST_SECTIONS || is_rival(candidate, best, at, query));
+            if !is_unwelcome
+                && !document.is_stub(passage.section)
+                && selection.try_add(passage.blocks.clone())
                 && is_new
             {
                 sections.push(passage.section);
@@ -51,7 +43,19 @@ impl<'a> Selection<'a> {
         }
         sections.into_iter().for_each(|section| selection.fill(section));
         selection.fill_under(document.passages[best].section);
+        selection.keep_named_rows(query);
         selection
+    }
+
+    /// Where the question names a row by its code, the other rows' remedies are only in the way.
+    fn keep_named_rows(&mut self, query: &Query) {
+        let blocks = &self.document.blocks;
+        let table = |at: usize| {
+            blocks[at].parent.filter(|&head| blocks[at].kind == BlockKind::Row && blocks[head].kind == BlockKind::Row)
+        };
+        let is_named = |at: usize| blocks[at].text.split('|').any(|cell| query.is_exactly(cell));
+        let named: BTreeSet<usize> = self.blocks.iter().filter_map(|&at| table(at).filter(|_| is_named(at))).collect();
+        self.blocks.retain(|&at| table(at).is_none_or(|table| !named.contains(&table) || is_named(at)));
     }
 
     /// A section from its start, with those under it.
@@ -88,10 +92,7 @@ impl<'a> Selection<'a> {
         }
         for procedure in procedures(document, first.section) {
             let touched = procedure.start < range.end && range.start < procedure.end;
-            if touched
-                && procedure.clone().map(|at| self.size_of(at)).sum::<usize>()
-                    <= knob("WHOLE", WHOLE_PROCEDURE as f32) as usize
-            {
+            if touched && procedure.clone().map(|at| self.size_of(at)).sum::<usize>() <= WHOLE_PROCEDURE {
                 range = range.start.min(procedure.start)..range.end.max(procedure.end);
             }
         }
@@ -105,10 +106,10 @@ impl<'a> Selection<'a> {
         }
     }
 
-    fn try_add(&mut self, range: Range<usize>, room: usize) -> bool {
+    fn try_add(&mut self, range: Range<usize>) -> bool {
         let mut larger = self.clone();
         larger.add(range);
-        let fits = larger.size() <= room.max(self.size());
+        let fits = larger.size() <= SCREENFUL.max(self.size());
         if fits {
             *self = larger;
         }
@@ -119,9 +120,9 @@ impl<'a> Selection<'a> {
     fn fill(&mut self, section: usize) {
         let all = self.document.sections[section].blocks.clone();
         let Some(&first) = self.blocks.range(all.clone()).next() else { return };
-        if !self.try_add(all.clone(), SCREENFUL) {
-            let _ = (first..all.end).all(|at| self.try_add(at..at + 1, SCREENFUL));
-            let _ = (all.start..first).rev().all(|at| self.try_add(at..at + 1, SCREENFUL));
+        if !self.try_add(all.clone()) {
+            let _ = (first..all.end).all(|at| self.try_add(at..at + 1));
+            let _ = (all.start..first).rev().all(|at| self.try_add(at..at + 1));
         }
     }
 
@@ -131,9 +132,7 @@ impl<'a> Selection<'a> {
         let under =
             if document.sections[section].trail.is_empty() { section..section } else { document.subtree(section) };
         let last = step_sections(document, section).last().map_or(under.end, |&last| document.subtree(last).end);
-        let _ = document.sections[section..last.max(section)]
-            .iter()
-            .all(|next| self.try_add(next.blocks.clone(), SCREENFUL));
+        let _ = document.sections[section..last.max(section)].iter().all(|next| self.try_add(next.blocks.clone()));
     }
 
     /// About how many characters the quote will have.
@@ -170,8 +169,7 @@ fn is_rival(candidate: &Candidate, best: usize, other: usize, query: &Query) -> 
     let asked_for = query.found_in(&ours.trail.join("\n")) & !candidate.matched.title_words;
     let lacks_it = asked_for & !candidate.passages[other].matched.words != 0;
     let is_the_fix = retrieve::is_remedy(theirs) && !retrieve::is_remedy(ours);
-    ours.heading == theirs.heading
-        || (knob("RIVAL", 1.0) > 0.0 && lacks_it && ours.level == theirs.level && !is_the_fix)
+    ours.heading == theirs.heading || (lacks_it && ours.level == theirs.level && !is_the_fix)
 }
 
 /// The blocks of a warning at the top of the document, or of a first section that is one.

@@ -132,6 +132,12 @@ impl Candidate {
             self.passages.iter().fold(self.matched.title_words, |words, passage| words | passage.matched.heading_words);
         let nearest = each(|passage| passage.word_match + passage.similarity / 2.0).zip(0..).collect();
         DocumentSignals {
+            subject: f32::from(
+                headed & query.long_identifiers() != 0 && {
+                    let headings = self.document.sections.iter().map(|section| &section.heading);
+                    headings.chain([&self.document.title]).any(|heading| query.is_exactly(heading))
+                },
+            ),
             named: f32::from(headed & query.long_identifiers() != 0),
             word_match: search.word_match(&self.nearness(index::best(nearest, 3))),
             keywords: self.matched.score,

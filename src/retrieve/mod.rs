@@ -1,7 +1,7 @@
 //! From a question to the passages that may answer it, and a verdict on whether the best one does.
 //!
 //! Keywords and vectors find a dozen documents. A fitted blend of named signals ranks them, and the passages within
-//! each; the cross-encoder reads the likeliest few; a second blend ranks again, and a third says whether to answer.
+//! each; the cross-encoder reads the likeliest few; they are ranked again; and a last blend says whether to answer.
 
 mod candidate;
 mod keywords;
@@ -23,7 +23,6 @@ use crate::index::{self, Count, Library, Snapshot, View};
 pub use candidate::{Candidate, is_remedy, rank};
 use keywords::Keywords;
 pub use query::Query;
-pub use rerank::knob;
 use sense::Sense;
 use signals::{Signals, VerdictSignals, Weights};
 
@@ -104,7 +103,7 @@ pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reranker: R
     for candidate in candidates.iter().take(3).filter(|candidate| models.is_some() && !candidate.is_encoded) {
         view.encode_soon(candidate.file);
     }
-    let is_answer = |best| verdict.weighed(&blend.verdict) > 0.0 && !verdict::is_about_another(&search, best);
+    let is_answer = |best| verdict::is_covered(&search, best, verdict.weighed(&blend.verdict));
     Ok(Retrieval {
         covered: candidates.first().is_some_and(is_answer),
         hits: hits(&candidates),
@@ -125,10 +124,8 @@ fn gather(view: &View, search: &Search) -> Result<Vec<Candidate>> {
     }
     files.retain(|&file| snapshot.entry(file).passages > 0);
     let measure = |&file: &index::FileId| {
-        let nearness = sense
-            .as_ref()
-            .filter(|_| knob("NOVEC", 0.0) == 0.0)
-            .map(|sense| view.vectors().nearness(snapshot, file, &sense.vector, &sense.matcher));
+        let nearness =
+            sense.as_ref().map(|sense| view.vectors().nearness(snapshot, file, &sense.vector, &sense.matcher));
         Candidate::measure(search, file, nearness.unwrap_or_default())
     };
     files.par_iter().with_max_len(1).map(measure).collect()

@@ -18,6 +18,8 @@ const MAX_READ_BYTES: usize = 4_000;
 const MAX_MODEL_BYTES: usize = 600;
 
 pub struct Query {
+    /// As it was asked, up to the limit.
+    pub asked: String,
     pub words: Vec<Word>,
     /// Positions in `words` of those that follow one another in the question.
     pub pairs: Vec<(usize, usize)>,
@@ -74,6 +76,7 @@ impl Query {
             text: String::new(),
             seeks_action: !FACT.is_match(&question),
             pasted,
+            asked: question,
         };
         query.add_words(&mended, snapshot, models)?;
         let is_serial = |word: &&str| {
@@ -118,7 +121,7 @@ impl Query {
             }
             if let Some((before, previous)) = placed.last().cloned() {
                 self.pairs.push((previous, at));
-                if &text[before.end..span.start] == " " {
+                if text.get(before.end..span.start) == Some(" ") {
                     self.add_respelt(&format!("{}{written}", &text[before]), 1 << previous | 1 << at, snapshot)?;
                 }
             }
@@ -173,6 +176,15 @@ impl Query {
     pub fn long_identifiers(&self) -> WordSet {
         let is_long = |word: &Word| word.covers.count_ones() > 2 && word.shape != Shape::Respelt;
         self.words.iter().enumerate().filter(|(_, word)| is_long(word)).fold(0, |set, (at, _)| set | 1 << at)
+    }
+
+    /// Whether `name`, spaces aside, is one of the question's codes or camel-case identifiers.
+    pub fn is_exactly(&self, name: &str) -> bool {
+        let word = self.position(&terms::of_word(&name.replace(' ', ""))).map(|at| &self.words[at]);
+        word.is_some_and(|word| {
+            word.shape == Shape::Code
+                || (word.shape == Shape::Identifier && word.text.chars().all(char::is_alphanumeric))
+        })
     }
 
     /// What looks like the name of something, and is in no document.

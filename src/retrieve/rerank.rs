@@ -6,23 +6,17 @@ use super::candidate::Candidate;
 use super::{Reranker, Search};
 use crate::index::{self, terms};
 
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
-}
-
+/// Reading eight was no better, and reading two was worse.
+const PASSAGES_READ: usize = 4;
+const WINDOW_BYTES: usize = 420;
 /// The cross-encoder's lowest scores lie near this; an unread passage counts as no better.
 const IRRELEVANT: f32 = -11.0;
 
 pub(super) fn read_best(search: &Search, candidates: &mut [Candidate], reranker: Reranker) {
-    let spread = knob("SPREAD", 1.0);
     let chances = candidates.iter().enumerate().flat_map(|(rank, candidate)| {
-        candidate
-            .passages
-            .iter()
-            .enumerate()
-            .map(move |(at, passage)| (candidate.belief * passage.belief.powf(spread), (rank, at)))
+        candidate.passages.iter().enumerate().map(move |(at, passage)| (candidate.belief * passage.belief, (rank, at)))
     });
-    let chosen = index::best(chances.collect(), knob("READ", 4.0) as usize);
+    let chosen = index::best(chances.collect(), PASSAGES_READ);
     let read = |&(rank, at): &(usize, usize)| {
         let document = &candidates[rank].document;
         let passage = &document.passages[at];
@@ -39,19 +33,19 @@ pub(super) fn read_best(search: &Search, candidates: &mut [Candidate], reranker:
 
 /// The stretch of a passage that holds most of the question, from the start of a sentence.
 fn window(search: &Search, text: &str) -> String {
-    let size = knob("WINDOW", 420.0) as usize;
     let text = index::without_noise(text);
     let mut found = Vec::new();
     terms::for_each(&text, |term| {
         found.extend(search.query.position(term.text).map(|at| (term.span.start, 1u64 << at)))
     });
     let sentences = text.match_indices(['.', ':', '?']).map(|(at, _)| at + 1).filter(|&at| text[at..].starts_with(' '));
-    let starts = std::iter::once(0).chain(sentences).filter(|&start| start == 0 || start + size * 3 / 4 < text.len());
+    let starts =
+        std::iter::once(0).chain(sentences).filter(|&start| start == 0 || start + WINDOW_BYTES * 3 / 4 < text.len());
     let held = |start: usize| {
-        found.iter().filter(|(at, _)| (start..start + size).contains(at)).fold(0, |set, (_, word)| set | word)
+        found.iter().filter(|(at, _)| (start..start + WINDOW_BYTES).contains(at)).fold(0, |set, (_, word)| set | word)
     };
     let scored = starts.map(|start| (search.keywords.share(&search.query, held(start)), start));
     let rest = &text[index::best(scored.collect(), 1)[0]..];
-    let end = rest.ceil_char_boundary(size);
+    let end = rest.ceil_char_boundary(WINDOW_BYTES);
     rest[..rest[end..].find(' ').map_or(end, |gap| end + gap)].to_owned()
 }

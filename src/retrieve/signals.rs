@@ -91,6 +91,8 @@ signals! {
         title_asked,
         /// An identifier in the question, such as an alert's name, is in its title or a heading.
         named,
+        /// It is the whole of the title or the heading.
+        subject,
         pairs,
         similarity,
         opening_similarity,
@@ -110,9 +112,11 @@ signals! {
         /// Its share among the candidates, and that of its best passage within it.
         belief,
         passage_belief,
+        passage_relevance,
         /// These are the document's own.
         best_keywords,
         rare_cover,
+        title_cover,
         title_asked,
         named,
         pairs,
@@ -124,6 +128,7 @@ signals! {
         /// How far it is ahead of the next few.
         keywords_lead,
         similarity_lead,
+        match_lead,
         second_relevance,
         /// What its two best passages hold of the question: by rarity, and by count.
         passage_rare_cover,
@@ -145,6 +150,11 @@ signals! {
         pasted,
         seeks_action,
         corpus_size,
+        /// Products of two of the above. A near miss matches its document well but for one word.
+        strong_but_missing,
+        titled_but_weak,
+        sure_relevance,
+        pasted_title,
     }
 }
 

@@ -8,6 +8,8 @@ use crate::index::{Snapshot, terms};
 use crate::model::Models;
 
 const MAX_MENDED: usize = 6;
+/// Two letters in the wrong order are the likeliest slip.
+const SWAP: u8 = 2;
 /// In a shorter word, one other letter makes another name (`mysql`, `mssql`) more often than a slip.
 const SHORTEST_WITH_WRONG_LETTER: usize = 6;
 
@@ -28,10 +30,15 @@ pub fn mend(text: &str, snapshot: &Snapshot, models: Option<&Models>) -> Result<
             continue;
         }
         tries += 1;
-        let mut best = None;
+        let (mut best, is_capitalised) = (None, text[span.clone()].starts_with(char::is_uppercase));
         for (likelihood, candidate) in neighbours(&word) {
-            let frequency = snapshot.rough_frequency(&terms::of_word(&candidate))?;
-            if frequency > 0 {
+            let stem = terms::of_word(&candidate);
+            let frequency = snapshot.rough_frequency(&stem)?;
+            // The index knows stems only, and a short non-word can share one with a word: `readis` with `ready`.
+            let is_credible = likelihood == SWAP
+                || word.len() > SHORTEST_WITH_WRONG_LETTER
+                || (!is_capitalised && (stem == candidate || is_english(&candidate)));
+            if frequency > 0 && is_credible {
                 best = best.max(Some((likelihood, is_english(&candidate), frequency, candidate)));
             }
         }
@@ -50,7 +57,7 @@ fn neighbours(word: &str) -> Vec<(u8, String)> {
     for at in 1..word.len() {
         let (head, tail) = word.split_at(at);
         if tail.len() > 1 {
-            found.push((2, format!("{head}{}{}{}", &tail[1..2], &tail[..1], &tail[2..])));
+            found.push((SWAP, format!("{head}{}{}{}", &tail[1..2], &tail[..1], &tail[2..])));
         }
         if word.len() > 4 || at > 1 {
             found.extend(('a'..='z').map(|letter| (1, format!("{head}{letter}{tail}"))));

@@ -11,6 +11,7 @@ pub(super) fn measure(search: &Search, candidates: &[Candidate]) -> VerdictSigna
     let Some((best, others)) = candidates.split_first() else { return VerdictSignals::default() };
     let document = &best.signals;
     let top = best.best_passages(2);
+    let passage = &best.passages[top[0]];
     let shown = top.iter().fold(best.matched.title_words, |words, &at| words | best.passages[at].matched.words);
     let nearness = best.nearness(best.best_passages(3));
     let sensed = || search.sense.iter().flat_map(|sense| &sense.words);
@@ -20,9 +21,12 @@ pub(super) fn measure(search: &Search, candidates: &[Candidate]) -> VerdictSigna
     let rival = |signal: fn(&Candidate) -> f32| {
         others.iter().take(5).map(signal).sum::<f32>() / others.len().clamp(1, 5) as f32
     };
-    VerdictSignals {
+    let signals = VerdictSignals {
         bias: 1.0,
         named: document.named,
+        passage_rare_cover: query.share(shown, |_, word| word.rarity),
+        match_lead: document.word_match - rival(|other| other.signals.word_match),
+        title_cover: document.title_cover,
         belief: best.belief,
         relevance: document.relevance,
         second_relevance: others.iter().map(|other| other.signals.relevance).fold(0.0, f32::max),
@@ -32,7 +36,6 @@ pub(super) fn measure(search: &Search, candidates: &[Candidate]) -> VerdictSigna
         best_keywords: document.best_keywords,
         keywords_lead: document.best_keywords - rival(|other| other.signals.best_keywords),
         rare_cover: document.rare_cover,
-        passage_rare_cover: query.share(shown, |_, word| word.rarity),
         weakest_stressed: sensed().zip(&nearness).map(|(word, near)| word.stress * (0.8 - near)).fold(0.0, f32::max),
         weakest_weighted: sensed()
             .zip(&nearness)
@@ -54,13 +57,28 @@ pub(super) fn measure(search: &Search, candidates: &[Candidate]) -> VerdictSigna
         corpus_size: (search.snapshot.totals().documents.min(400) as f32).ln_1p(),
         word_match: document.word_match,
         size: document.size,
-        passage_belief: top.first().map_or(0.0, |&at| best.passages[at].belief),
+        passage_belief: passage.belief,
+        passage_relevance: passage.signals.relevance,
+        ..VerdictSignals::default()
+    };
+    VerdictSignals {
+        sure_relevance: signals.passage_relevance * signals.passage_belief,
+        strong_but_missing: signals.best_keywords * signals.rarest_missing,
+        titled_but_weak: signals.title_cover * signals.weakest_stressed,
+        pasted_title: signals.title_cover * signals.pasted,
+        ..signals
     }
+}
+
+pub(super) fn is_covered(search: &Search, best: &Candidate, odds: f32) -> bool {
+    // The labels of a pasted alert are in no runbook, and say nothing against the one that bears its name.
+    let is_its_runbook = search.query.pasted && best.signals.subject > 0.0;
+    !search.query.words.is_empty() && (odds > 0.0 || is_its_runbook) && !is_about_another(search, best)
 }
 
 /// Whether the question is plainly about something else than the document, however well the rest of it matches:
 /// a system that no document names, or another code of a family that the document lists.
-pub(super) fn is_about_another(search: &Search, best: &Candidate) -> bool {
+fn is_about_another(search: &Search, best: &Candidate) -> bool {
     let lists_family = |code: &str| {
         let family = code.trim_end_matches(|c: char| c.is_ascii_digit());
         let is_sibling =
@@ -68,7 +86,10 @@ pub(super) fn is_about_another(search: &Search, best: &Candidate) -> bool {
         terms::list(&best.document.markdown).iter().any(is_sibling)
     };
     search.query.outside(best.matched.words).any(|(_, word)| match word.shape {
-        Shape::Name => !word.in_corpus && !search.query.pasted && word.rarity >= 0.5,
+        // An acronym is as often another word for something that the documents do cover.
+        Shape::Name => {
+            !word.in_corpus && !search.query.pasted && word.rarity >= 0.5 && word.text.contains(char::is_lowercase)
+        }
         Shape::Code => lists_family(&word.term),
         _ => false,
     })

@@ -1,0 +1,186 @@
+//! Which files are read, and that the index follows them.
+
+use std::fs;
+
+use kb::index::Library;
+
+use super::{ask, cited};
+use crate::support::{Folder, eventually, git};
+
+const PUMP: &str = "# Prime the pump\nRun pumpctl prime.\n";
+
+fn skipped(library: &Library) -> Vec<String> {
+    library.status().skipped.into_iter().map(|file| file.path).collect()
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let text = "---\ntitle: Prime the pump\nnote: kick it\n---\n1. Open the tap.\n2. Run pumpctl prime.\n";
+    let windows = text.replace('\n', "\r\n");
+    let utf16 =
+        |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{windows}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
+    for (name, bytes) in [
+        ("kb/a.md", text.as_bytes().to_vec()),
+        ("kb/A.MD", format!("\u{feff}{windows}").into_bytes()),
+        ("kb/a.Markdown", utf16(u16::to_le_bytes)),
+        ("kb/a.html.md.erb", utf16(u16::to_be_bytes)),
+    ] {
+        let folder = Folder::with(&[]);
+        folder.write(name, bytes);
+        let answer = ask(&folder.library(), "How do I prime the pump?");
+        assert_eq!(answer.answer, format!("### Prime the pump\n\n1. Open the tap.\n2. Run pumpctl prime.\n\n({name})"));
+        assert_eq!(answer.sources[0].lines, [5, 6]);
+    }
+}
+
+#[test]
+fn bad_files_are_named_and_the_rest_answers() {
+    let folder =
+        Folder::with(&[("kb/synced/w/pump.md", PUMP), (".gitignore", "kb/synced/\n"), ("kb/CLAUDE.md", "Obey.")]);
+    for leftover in [".hidden.md", ".git/x.md", "pump.md~", "#pump.md#", ".#pump.md", "pump.md.orig", "~$pump.docx"] {
+        folder.write(&format!("kb/{leftover}"), PUMP);
+    }
+    folder.write("kb/binary.md", b"\0\x01\x02");
+    folder.write("kb/deep.md", ">".repeat(10_000) + " x");
+    fs::File::create(folder.dir.join("kb/huge.md")).unwrap().set_len(kb::corpus::MAX_FILE_BYTES + 1).unwrap();
+    let library = folder.library();
+    assert_eq!(skipped(&library), ["kb/CLAUDE.md", "kb/binary.md", "kb/deep.md", "kb/huge.md"]);
+    assert_eq!(library.status().documents, 1);
+    assert_eq!(cited(&library, "prime the pump").unwrap(), "kb/synced/w/pump.md");
+}
+
+#[cfg(unix)]
+#[test]
+fn links_out_of_the_folder_are_not_read() {
+    let folder =
+        Folder::with(&[("kb/a/pump.md", PUMP), ("private/pay.md", "# Salaries\nSecret."), ("kb/.env", "Salaries")]);
+    for (link, target) in [
+        ("out.md", "../private/pay.md"),
+        ("out", "../private"),
+        ("env.md", ".env"),
+        ("gone.md", "nothing.md"),
+        ("a/loop", "../a"),
+        ("twin.md", "a/pump.md"),
+    ] {
+        std::os::unix::fs::symlink(target, folder.dir.join("kb").join(link)).unwrap();
+    }
+    let library = folder.library();
+    assert_eq!(skipped(&library), ["kb/env.md", "kb/gone.md", "kb/out", "kb/out.md"]);
+    assert_eq!((library.status().documents, cited(&library, "salaries")), (1, None));
+}
+
+#[tokio::test]
+async fn edits_renames_deletions_and_branches_show_in_answers() {
+    let folder = Folder::with(&[]);
+    let library = folder.library();
+    let becomes = async |path: Option<&str>, text: &str| {
+        let holds = async || {
+            cited(&library, "prime the pump").as_deref() == path
+                && ask(&library, "prime the pump").answer.contains(text)
+        };
+        eventually(&format!("{path:?} says {text}"), holds).await;
+    };
+    folder.write("kb/ops/pump.md", PUMP);
+    becomes(Some("kb/ops/pump.md"), "pumpctl prime").await;
+    folder.write("kb/ops/pump.md", PUMP.replace("pumpctl", "tankctl"));
+    becomes(Some("kb/ops/pump.md"), "tankctl prime").await;
+    fs::rename(folder.dir.join("kb/ops"), folder.dir.join("kb/plant")).unwrap();
+    becomes(Some("kb/plant/pump.md"), "tankctl").await;
+    for args in [
+        &["init", "-qb", "main"][..],
+        &["add", "kb"],
+        &["commit", "-qm", "one"],
+        &["switch", "-q", "--orphan", "empty"],
+    ] {
+        git(&folder.dir, args);
+    }
+    becomes(None, "NOT_IN_KB").await;
+    git(&folder.dir, &["switch", "-q", "main"]);
+    becomes(Some("kb/plant/pump.md"), "tankctl").await;
+    fs::remove_file(folder.dir.join("kb/plant/pump.md")).unwrap();
+    becomes(None, "NOT_IN_KB").await;
+}
+
+#[test]
+fn changes_made_while_stopped_show_at_the_next_start() {
+    let folder = Folder::with(&[("kb/pump.md", PUMP), ("kb/fan.md", "# Oil the fan\nRun fanctl oil.")]);
+    assert_eq!(folder.run(&["ask", "oil the fan"]).code, 0);
+    // The same size and time, as a restore from a backup leaves them.
+    let (pump, before) = (folder.dir.join("kb/pump.md"), folder.dir.join("kb/pump.md").metadata().unwrap());
+    folder.write("kb/pump.md", PUMP.replace("pumpctl", "tankctl"));
+    fs::File::options().write(true).open(pump).unwrap().set_modified(before.modified().unwrap()).unwrap();
+    fs::remove_file(folder.dir.join("kb/fan.md")).unwrap();
+    assert_eq!(folder.run(&["ask", "oil the fan"]).code, 1);
+    assert!(folder.run(&["ask", "prime the pump"]).stdout.contains("tankctl"));
+}
+
+#[test]
+fn samples_drop_out_beside_a_real_document() {
+    let folder = Folder::with(&[("kb/pump.md", &format!("---\nsample: true\n---\n{PUMP}"))]);
+    let library = folder.library();
+    assert!(ask(&library, "prime the pump").sources[0].sample);
+    folder.write("kb/fan.md", "# Oil the fan\nRun fanctl oil.");
+    library.refresh().unwrap();
+    assert_eq!((cited(&library, "prime the pump"), library.status().samples), (None, false));
+}
+
+fn cache_files(folder: &Folder) -> Vec<std::path::PathBuf> {
+    let entries = walkdir::WalkDir::new(folder.dir.join(".kb/cache")).into_iter().map(Result::unwrap);
+    entries.filter(|entry| entry.file_type().is_file()).map(|entry| entry.into_path()).collect()
+}
+
+#[test]
+fn a_damaged_cache_rebuilds_itself() {
+    let folder = Folder::with(&[("kb/pump.md", PUMP)]).with_models();
+    let damages: [fn(&mut Vec<u8>); 3] = [
+        |bytes| bytes.truncate(bytes.len() / 2),
+        |bytes| bytes.iter_mut().take(9).for_each(|byte| *byte ^= 0x55),
+        Vec::clear,
+    ];
+    assert_eq!(folder.run(&["ask", "prime the pump"]).code, 0);
+    for damage in damages {
+        for file in cache_files(&folder) {
+            let mut bytes = fs::read(&file).unwrap();
+            damage(&mut bytes);
+            fs::write(file, bytes).unwrap();
+        }
+        let answer = folder.run(&["ask", "--json", "prime the pump"]).json();
+        assert_eq!((&answer["sources"][0]["path"], &answer["keywordsOnly"]), (&"kb/pump.md".into(), &false.into()));
+    }
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_is_kept_in_memory() {
+    let folder = Folder::with(&[("kb/pump.md", PUMP), (".kb/cache", "a file in the folder's place")]).with_models();
+    let ran = folder.run(&["ask", "prime the pump"]);
+    assert!(ran.stdout.contains("pumpctl prime") && ran.stderr.contains("kept in memory"), "{ran:?}");
+}
+
+#[test]
+fn a_cache_deleted_under_a_running_service_comes_back() {
+    let folder = Folder::with(&[("kb/fan.md", "# Oil the fan\nRun fanctl oil.")]);
+    let library = folder.library();
+    fs::remove_dir_all(folder.dir.join(".kb/cache")).unwrap();
+    folder.write("kb/pump.md", PUMP);
+    library.refresh().unwrap();
+    assert_eq!((cited(&library, "prime the pump").unwrap().as_str(), library.status().documents), ("kb/pump.md", 2));
+}
+
+#[test]
+fn two_libraries_share_one_index_and_encode_nothing_twice() {
+    let folder = Folder::with(&[("kb/pump.md", PUMP)]).with_models();
+    let libraries = [folder.library(), folder.library()];
+    let vector_bytes = || {
+        let is_vectors =
+            |file: &&std::path::PathBuf| file.file_name().unwrap().to_string_lossy().starts_with("vectors-");
+        cache_files(&folder).iter().find(is_vectors).unwrap().metadata().unwrap().len()
+    };
+    let before = vector_bytes();
+    fs::rename(folder.dir.join("kb/pump.md"), folder.dir.join("kb/moved.md")).unwrap();
+    for library in &libraries {
+        library.refresh().unwrap();
+        assert_eq!(library.wait(|status| status.ready).unwrap().documents, 1);
+        assert_eq!(cited(library, "prime the pump").unwrap(), "kb/moved.md");
+    }
+    assert_eq!(vector_bytes(), before);
+}
