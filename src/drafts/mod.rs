@@ -1,1 +1,18 @@
-//! Not built yet.
+//! From a gap to a reviewed runbook. A person or a model writes a draft; only a person's approval makes it a document.
+//!
+//! Drafts lie under `.kb/state/drafts`, where the index never looks, so no answer can cite one.
+
+mod board;
+pub mod crew;
+mod evidence;
+pub mod gates;
+mod home;
+pub mod outline;
+pub mod review;
+mod task;
+mod trial;
+mod workspace;
+
+pub use board::Board;
+pub use home::{Base, Home};
+pub use task::{Decision, Draft, Status, Task, Verdict};

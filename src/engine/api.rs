@@ -12,7 +12,7 @@ use super::agent::todo::Todo;
 use super::agent::{Agent, Budget};
 use super::instructions::{self, Instructions, Skill};
 use super::provider::Provider;
-use super::run::{Job, Session, Writer};
+use super::run::{Assignment, Job, Session, Writer};
 use crate::config::engines::Api;
 use crate::root::Root;
 use crate::tools::{self, Toolbox};
@@ -66,6 +66,15 @@ impl Writer for ApiWriter {
             format!("{rules}\n\n{}", answer.body.replace("$ARGUMENTS", "(in the <question> tag of the first message)"));
         let task = format!("{briefing}\n\n{}", tools::enclose("question", &[], &question));
         Ok(Box::new(Agent::new(provider, &system, task, tools, budget, observer)))
+    }
+
+    async fn assign(
+        &self,
+        Assignment { instructions, task, tools, steps, observer }: Assignment,
+    ) -> Result<Box<dyn Session>> {
+        let mut budget = Budget::new(&self.settings);
+        budget.steps = budget.steps.max(steps);
+        Ok(Box::new(Agent::new(self.provider.clone(), instructions, task, tools, budget, observer)))
     }
 }
 

@@ -5,7 +5,7 @@
 
 pub mod agent;
 mod api;
-mod briefing;
+pub mod briefing;
 mod claude;
 mod conclusion;
 pub mod event;
@@ -27,6 +27,7 @@ use crate::tools::Shelf;
 use crate::{retrieve, trust};
 pub use claude::require_team_account;
 use event::Event;
+pub use run::{Assignment, Session};
 use run::{Run, Writer};
 use trace::Trace;
 
@@ -82,6 +83,11 @@ impl Engine {
 
     pub fn kind(&self) -> EngineKind {
         self.kind
+    }
+
+    /// Sets the model to a job other than answering. The caller checks what it writes, and bounds its time.
+    pub async fn assign(&self, assignment: Assignment) -> Result<Box<dyn Session>> {
+        self.writer.as_ref().context("the local engine only quotes")?.assign(assignment).await
     }
 
     /// `follows` is the id of the answer that this question follows up. Dropping the future ends the run.

@@ -13,7 +13,7 @@ use super::spend::Tab;
 use super::trace::Trace;
 use super::{Progress, Reporter};
 use crate::scan::credentials;
-use crate::tools::Shelf;
+use crate::tools::{Shelf, Toolbox};
 use crate::verify::{self, Verdict};
 
 /// Checking a growing answer from its start takes CPU, and nobody reads faster than this.
@@ -25,6 +25,16 @@ pub trait Writer: Send + Sync {
     fn model(&self) -> Option<String>;
     fn timeout(&self) -> Duration;
     async fn begin(&self, job: Job) -> Result<Box<dyn Session>>;
+    async fn assign(&self, assignment: Assignment) -> Result<Box<dyn Session>>;
+}
+
+/// A job with instructions and tools of its own.
+pub struct Assignment {
+    pub instructions: &'static str,
+    pub task: String,
+    pub tools: Toolbox,
+    pub steps: u32,
+    pub observer: Observer,
 }
 
 pub struct Job {

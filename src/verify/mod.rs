@@ -13,6 +13,7 @@ mod refusal;
 mod review;
 mod settled;
 mod source;
+mod sourced;
 mod statements;
 mod support;
 #[cfg(test)]
@@ -27,6 +28,7 @@ pub use fault::Fault;
 pub use refusal::refusal;
 use review::Review;
 pub use settled::settled;
+pub use sourced::unsourced_commands;
 
 /// Some ten times the longest answer that anyone would read.
 const MAX_ANSWER_BYTES: usize = 64 << 10;

@@ -16,8 +16,9 @@ use tempfile::TempDir;
 use tokio::process::Command;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+use super::event::Observer;
 use super::instructions::{ANSWER_SKILL, Instructions};
-use super::run::{Job, Session, Writer};
+use super::run::{Assignment, Job, Session, Writer};
 use crate::config::engines::Claude;
 use crate::root::Root;
 use crate::tools::Toolbox;
@@ -68,8 +69,30 @@ impl ClaudeWriter {
         Ok(Self { program: std::path::absolute(program)?, settings, instructions, processes })
     }
 
+    async fn start(
+        &self,
+        rules: &str,
+        opening: Value,
+        tools: Toolbox,
+        steps: u32,
+        observer: Observer,
+    ) -> Result<Box<dyn Session>> {
+        let place = self.processes.clone().acquire_owned().await?;
+        let endpoint = Endpoint::start(tools).await?;
+        let account = Account::of_user(&self.settings.pass_env)?;
+        let folder =
+            self.scratch_folder(rules, &endpoint, &account).context("cannot make a scratch folder for the CLI")?;
+        let mut command = Command::new(&self.program);
+        command.current_dir(folder.path()).env_clear().envs(&account.variables).args(ARGUMENTS.concat());
+        command.args(["--max-turns", &steps.to_string()]);
+        command.args(["--max-budget-usd", &self.settings.max_cost_usd.to_string()]);
+        command.args(self.settings.model.iter().flat_map(|model| ["--model", model]));
+        let process = Process::start(&mut command).with_context(|| format!("cannot run {}", self.program.display()))?;
+        Ok(Box::new(CliSession { process, output: Output::new(observer), opening, _held: (endpoint, folder, place) }))
+    }
+
     /// Only the skill's words are copied: its front matter could grant tools or run hooks.
-    fn scratch_folder(&self, endpoint: &Endpoint, account: &Account) -> std::io::Result<TempDir> {
+    fn scratch_folder(&self, rules: &str, endpoint: &Endpoint, account: &Account) -> std::io::Result<TempDir> {
         let mut builder = tempfile::Builder::new();
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
@@ -81,7 +104,7 @@ impl ClaudeWriter {
             self.instructions.answer.body
         );
         std::fs::write(skill_dir.join("SKILL.md"), skill)?;
-        std::fs::write(folder.path().join("CLAUDE.md"), &self.instructions.rules)?;
+        std::fs::write(folder.path().join("CLAUDE.md"), rules)?;
         std::fs::write(folder.path().join("mcp.json"), endpoint.config.to_string())?;
         std::fs::write(folder.path().join("settings.json"), account.settings.to_string())?;
         Ok(folder)
@@ -99,19 +122,16 @@ impl Writer for ClaudeWriter {
     }
 
     async fn begin(&self, Job { question, briefing, shelf, observer }: Job) -> Result<Box<dyn Session>> {
-        let place = self.processes.clone().acquire_owned().await?;
-        let endpoint =
-            Endpoint::start(Toolbox::for_documents(&shelf).only(|tool| self.instructions.answer.permits(tool))).await?;
-        let account = Account::of_user(&self.settings.pass_env)?;
-        let folder = self.scratch_folder(&endpoint, &account).context("cannot make a scratch folder for the CLI")?;
-        let mut command = Command::new(&self.program);
-        command.current_dir(folder.path()).env_clear().envs(&account.variables).args(ARGUMENTS.concat());
-        command.args(["--max-turns", &self.settings.max_steps.to_string()]);
-        command.args(["--max-budget-usd", &self.settings.max_cost_usd.to_string()]);
-        command.args(self.settings.model.iter().flat_map(|model| ["--model", model]));
-        let process = Process::start(&mut command).with_context(|| format!("cannot run {}", self.program.display()))?;
-        let opening = opening(&briefing, &question);
-        Ok(Box::new(CliSession { process, output: Output::new(observer), opening, _held: (endpoint, folder, place) }))
+        let tools = Toolbox::for_documents(&shelf).only(|tool| self.instructions.answer.permits(tool));
+        let (rules, steps) = (&self.instructions.rules, self.settings.max_steps.get());
+        self.start(rules, opening(&briefing, &question), tools, steps, observer).await
+    }
+
+    async fn assign(
+        &self,
+        Assignment { instructions, task, tools, steps, observer }: Assignment,
+    ) -> Result<Box<dyn Session>> {
+        self.start(instructions, verbatim(&task), tools, steps.max(self.settings.max_steps.get()), observer).await
     }
 }
 
@@ -133,6 +153,11 @@ fn opening(briefing: &str, question: &str) -> Value {
     json!({ "type": "user", "message": { "role": "user", "content": blocks } })
 }
 
+/// A message in which the CLI expands no command or file name.
+fn verbatim(text: &str) -> Value {
+    json!({ "type": "user", "message": { "role": "user", "content": text }, "client_composed": true })
+}
+
 /// The process is declared first, so that it ends before its folder goes.
 struct CliSession {
     process: Process,
@@ -144,8 +169,6 @@ struct CliSession {
 #[async_trait]
 impl Session for CliSession {
     async fn draft(&mut self, correction: Option<&str>) -> Result<String> {
-        let verbatim =
-            |text| json!({ "type": "user", "message": { "role": "user", "content": text }, "client_composed": true });
         self.process.send(correction.map_or_else(|| self.opening.take(), verbatim));
         loop {
             if let Some(text) = self.output.take(&self.process.next_event().await?)? {
