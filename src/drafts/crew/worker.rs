@@ -1,6 +1,7 @@
 //! A worker: it claims a task, has a model write it in a workspace of its own, and hands back only what passed.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
@@ -21,6 +22,7 @@ use crate::tools::{Shelf, Toolbox};
 /// How often a model may say that it is done: once, and after each of two reports of faults.
 const TURNS: usize = 3;
 const MAX_STEPS: u32 = 30;
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 /// A model must be able to write the whole of it again in one reply.
 const MAX_REWRITTEN_BYTES: usize = 24_000;
 
@@ -66,6 +68,10 @@ pub fn work(crew: &Arc<Crew>, name: &str, runtime: &Handle, report: &(dyn Fn(&Ta
         }
         report(&task);
         line.lock().send(Message::Released { task: task.id, status, failed })?;
+        if failed {
+            // Gives the lead time to call off the run, and the provider a rest.
+            std::thread::sleep(PAUSE_AFTER_FAILURE);
+        }
     }
 }
 
