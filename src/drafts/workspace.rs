@@ -77,8 +77,8 @@ impl Workspace {
         let blob = git(&["hash-object", "-w", "--no-filters", "--", &self.file])?;
         git(&["read-tree", "HEAD"])?;
         git(&["update-index", "--add", "--cacheinfo", &format!("100644,{blob},{}", self.file)])?;
-        let (tree, message) = (git(&["write-tree", "--missing-ok"])?, format!("Draft {}", self.file));
-        let id = git(&["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", &message, &tree])?;
+        let tree = git(&["write-tree", "--missing-ok"])?;
+        let id = git(&["commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", "Draft a runbook", &tree])?;
         git(&["update-ref", &format!("refs/heads/{branch}"), &id])?;
         self.remove_folder();
         self.branch = None;

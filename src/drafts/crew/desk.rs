@@ -90,11 +90,11 @@ impl Desk {
 
     /// Takes the latest writing, waiting for its checks.
     pub async fn take_checked(&self) -> Result<Option<Task>> {
-        let checking = self.progress.lock().checking.take();
-        match checking {
-            Some(checking) => checking.await?.map(Some),
-            None => self.progress.lock().checked.take().transpose(),
+        // They stay on the desk meanwhile, so that a caller who is cancelled loses nothing.
+        while self.news().is_none() && self.progress.lock().checking.is_some() {
+            tokio::time::sleep(TICK).await;
         }
+        self.progress.lock().checked.take().transpose()
     }
 
     /// The checks' report, once, if they have just ended.

@@ -25,7 +25,7 @@ use super::board::{self, Lock};
 use super::evidence::Evidence;
 use super::{Board, Task};
 use crate::config::EngineKind;
-use crate::engine::Engine;
+use crate::engine::{Engine, spend};
 use crate::gaps::Gap;
 use crate::index::Library;
 use crate::root::Root;
@@ -94,6 +94,8 @@ impl Crew {
             "the local engine only quotes, so it cannot write; add --engine api or --engine claude, or use \
              \"Write this runbook\" on the Gaps page of `kb serve`, which needs no model"
         );
+        spend::check_settings(&root, engine.kind())?;
+        spend::check(&root)?;
         let evidence = Arc::new(Evidence::read(&root, &options.evidence)?);
         let board = Board::new(&root);
         let locked = board.lock()?;
@@ -157,6 +159,8 @@ impl Crew {
         let limit = self.options.max_tokens;
         if self.tokens.fetch_add(tokens, Relaxed).saturating_add(tokens) >= limit {
             self.halt(format!("the budget of {limit} tokens is spent; --max-tokens sets it"));
+        } else if let Err(reached) = spend::check(self.library.root()) {
+            self.halt(format!("{reached:#}"));
         }
     }
 

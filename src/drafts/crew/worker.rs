@@ -16,6 +16,7 @@ use crate::drafts::workspace::{self, Workspace};
 use crate::drafts::{Base, Draft, Status, Task, gates, home};
 use crate::engine::Assignment;
 use crate::engine::event::Event;
+use crate::engine::spend::Tab;
 use crate::scan::credentials;
 use crate::tools::{Shelf, Toolbox};
 
@@ -86,11 +87,9 @@ fn attempt(crew: &Arc<Crew>, mut task: Task, line: &Arc<Mutex<Line>>, runtime: &
     let (workspace, shelf) = (Workspace::open(root, &task)?, Shelf::for_run(crew.library.clone()));
     let briefing = brief::write(crew, &task, &shelf)?;
     let desk = Desk { task, shelf, line: line.clone(), file: workspace.draft_file(), progress: Mutex::default() };
-    let written = runtime.block_on(crew.halted.run_until_cancelled(converse(crew, Arc::new(desk), briefing)));
-    let mut task = match written.transpose()? {
-        Some(Ok(task)) => task,
-        Some(Err(outcome)) => return Ok(outcome),
-        None => return Ok(Outcome::Halted),
+    let mut task = match runtime.block_on(until_halted(crew, Arc::new(desk), briefing))? {
+        Ok(task) => task,
+        Err(outcome) => return Ok(outcome),
     };
     let commit = workspace.commit(&task.file_content())?;
     let mut draft = task.draft.take().unwrap_or_default();
@@ -98,14 +97,24 @@ fn attempt(crew: &Arc<Crew>, mut task: Task, line: &Arc<Mutex<Line>>, runtime: &
     Ok(Outcome::Drafted(draft.into()))
 }
 
-/// The task with a draft that passed, or why there is none.
+/// The task with a draft that passed, or why there is none. A draft that was paid for outlasts the budget.
+async fn until_halted(crew: &Arc<Crew>, desk: Arc<Desk>, briefing: String) -> Result<Result<Task, Outcome>> {
+    tokio::select! {
+        biased;
+        () = crew.halted.cancelled() => {}
+        ended = converse(crew, desk.clone(), briefing) => return ended,
+    }
+    Ok(desk.take_checked().await?.filter(|task| gates::failures(task).is_empty()).ok_or(Outcome::Halted))
+}
+
 async fn converse(crew: &Arc<Crew>, desk: Arc<Desk>, briefing: String) -> Result<Result<Task, Outcome>> {
     let mut tools = Toolbox::for_documents(&desk.shelf).with(PlanTool(desk.clone())).with(WriteTool(desk.clone()));
     if !crew.evidence.is_empty() {
         tools = tools.with(EvidenceTool { evidence: crew.evidence.clone(), shelf: desk.shelf.clone() });
     }
-    let payer = crew.clone();
+    let (payer, tab) = (crew.clone(), Tab::new(crew.library.root().clone()));
     let observer = Arc::new(move |event| {
+        tab.observe(&event);
         if let Event::Spent(usage) = event {
             payer.spend(usage.total());
         }

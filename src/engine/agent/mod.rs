@@ -109,6 +109,8 @@ impl Agent {
     }
 
     async fn ask(&mut self, may_call: bool, observer: Observer) -> Result<Reply> {
+        // A caller whom the last reply made give up gets to do so before another is paid for.
+        tokio::task::yield_now().await;
         let budget = &self.budget;
         ensure!(
             budget.tokens_left() > 0,

@@ -138,7 +138,17 @@ fn the_token_budget_ends_the_run_and_leaves_the_rest_pending() {
     let team = Team::new(asked(&TEN), Mock::answering(any_runbook));
     let ran = team.draft(&["--workers", "1", "--max-tokens", "500"]);
     assert_has(&ran.json()["run"]["cut_short"], "500 tokens");
-    assert_eq!((ran.code, team.mock.requests().len(), with_status(&team.tasks(), "pending").len()), (1, 5, 9));
+    assert_eq!((ran.code, team.mock.requests().len(), with_status(&team.tasks(), "pending").len()), (1, 5, 8));
+    assert_eq!(with_status(&team.tasks(), "completed").len(), 2, "what was written before the end is kept");
+}
+
+#[test]
+fn drafts_count_towards_the_daily_limit() {
+    let team = Team::new(asked(&TEN), Mock::answering(any_runbook));
+    team.folder.write("config.toml", team.folder.read("config.toml") + "[server]\ndaily_tokens = 300\n");
+    assert_eq!(team.folder.run(&["trust"]).code, 0);
+    assert_has(&team.draft(&["--workers", "1"]).json()["run"]["cut_short"], "daily limit");
+    assert_eq!((team.draft(&[]).code, team.mock.requests().len()), (2, 3));
 }
 
 #[test]
