@@ -13,6 +13,8 @@ use crate::root::Root;
 use crate::{files, retrieve};
 
 const TRIED_QUESTIONS: usize = 10;
+/// The models would keep a person waiting while they read a longer one.
+const MAX_RIVAL_BYTES: usize = 30_000;
 const DRAFT: &str = "kb/draft";
 
 /// Each question, and whether the draft answers it ahead of its `rivals`.
@@ -29,7 +31,7 @@ pub fn run<'t>(library: &Library, task: &'t Task, rivals: &[Arc<Document>]) -> R
         )
     };
     put(DRAFT, &task.document())?;
-    for (number, rival) in rivals.iter().enumerate() {
+    for (number, rival) in rivals.iter().filter(|rival| rival.source.len() <= MAX_RIVAL_BYTES).enumerate() {
         put(&format!("kb/{number}"), rival)?;
     }
     let scratch = Library::open(Arc::new(root))?;

@@ -20,6 +20,8 @@ const ASSETS: &[(&str, &str)] = &assets![
     "browse.css",
     "command.js",
     "copy.js",
+    "drafts.css",
+    "drafts.js",
     "http.js",
     "icon.svg",
     "prose.css",

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use askama::Template;
 use axum::Router;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::{AppendHeaders, IntoResponse, Redirect};
 use axum::routing::{get, post};
 use serde::Deserialize;
@@ -25,15 +25,10 @@ use crate::service::Service;
 const DECISIONS_SHOWN: usize = 20;
 
 pub fn routes() -> Router<Arc<Service>> {
-    let file = |media_type: &'static str, text: &'static str| {
-        get(move || async move { ([(header::CONTENT_TYPE, media_type)], text) })
-    };
     Router::new()
         .route("/drafts", get(show))
         .route("/drafts/run", post(run))
         .route("/drafts/stop", post(stop))
-        .route("/static/drafts.css", file("text/css; charset=utf-8", include_str!("../../../static/drafts.css")))
-        .route("/static/drafts.js", file("text/javascript; charset=utf-8", include_str!("../../../static/drafts.js")))
         .merge(editor::routes())
         .merge(review::routes())
 }
