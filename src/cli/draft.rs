@@ -57,7 +57,8 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
         return show(&root, crew::last_run(&root)?, json).map(|_| ExitCode::SUCCESS);
     }
     let service = Service::open(root.clone(), Some(EngineKind::Local))?;
-    indexing::settle(&service.library)?;
+    // Until then some refusals do not count as gaps yet.
+    indexing::finish(&service.library)?;
     let report = service.gaps()?;
     let named =
         gap.iter().map(|id| report.find(id).with_context(|| format!("there is no gap {id}; see `kb gaps --json`")));
