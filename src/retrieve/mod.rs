@@ -22,7 +22,7 @@ use crate::corpus::Document;
 use crate::index::{self, Count, Library, Snapshot, View};
 pub use candidate::{Candidate, is_remedy, rank};
 use keywords::Keywords;
-pub use query::Query;
+pub use query::{Query, Shape, Word};
 use sense::Sense;
 use signals::{Signals, VerdictSignals, Weights};
 

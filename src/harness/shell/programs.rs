@@ -103,6 +103,13 @@ impl Shell<'_> {
                 return if files.is_empty() { input.to_vec() } else { self.contents(&files) };
             }
             _ if listed(DATABASE_CLIENTS, name) => self.database(args, input),
+            _ if args
+                .iter()
+                .chain(input)
+                .any(|word| word.text.contains("/drafts/") && word.text.contains("/approve")) =>
+            {
+                self.effects.refuse("Approving a draft is what only a person may do. Ask the user to open its page.");
+            }
             _ => return self.file_program(name, args, input),
         }
         vec![Word::unknown()]
