@@ -12,7 +12,7 @@ use kb::root::Root;
 use serde::Deserialize;
 
 /// How many documents each slice of a corpus has.
-const SLICES: [usize; 12] = [3, 3, 3, 3, 3, 3, 3, 3, 1, 1, 12, 12];
+const SLICES: [usize; 16] = [1, 1, 1, 1, 3, 3, 3, 3, 3, 3, 3, 3, 3, 3, 12, 12];
 
 pub struct Corpus {
     pub name: String,
@@ -57,9 +57,10 @@ pub fn open(bench: &Path, folder: &Path, scratch: &Path) -> Result<Vec<Corpus>> 
             .iter()
             .map(|case| Question { case: case.clone(), snapshot: snapshot.clone(), is_slice: false })
             .collect();
+        let near = near_misses(&library, &cases)?;
         let mut random = fastrand::Rng::with_seed(1);
         for size in SLICES {
-            let (paths, cases) = slice(&cases, size, &mut random);
+            let (paths, cases) = slice(&cases, &near, size, &mut random);
             let snapshot = holding(&paths)?;
             questions.extend(cases.into_iter().map(|case| Question {
                 case,
@@ -72,15 +73,28 @@ pub fn open(bench: &Path, folder: &Path, scratch: &Path) -> Result<Vec<Corpus>> 
     listed.into_iter().map(open).collect()
 }
 
-/// Some documents, the questions that they answer, and as many that they don't.
-fn slice(cases: &[Case], size: usize, random: &mut fastrand::Rng) -> (Vec<String>, Vec<Case>) {
+/// For each question with no answer, the documents that come nearest to it.
+fn near_misses(library: &Library, cases: &[Case]) -> Result<Vec<Vec<String>>> {
+    let view = library.view()?;
+    let models = view.models.as_ref().context("the models are needed")?;
+    let nearest = |case: &Case| {
+        let files = view.vectors().nearest_files(&view.snapshot, &models.embed(&case.question), 3);
+        files.into_iter().map(|file| view.snapshot.entry(file).path.clone()).collect()
+    };
+    Ok(cases.iter().map(|case| if case.gold.is_empty() { nearest(case) } else { Vec::new() }).collect())
+}
+
+/// Some documents, the questions that they answer, and half as many that they don't, the near misses first.
+fn slice(cases: &[Case], near: &[Vec<String>], size: usize, random: &mut fastrand::Rng) -> (Vec<String>, Vec<Case>) {
     let golds = cases.iter().filter_map(|case| Some(format!("kb/{}", case.gold.first()?)));
     let paths = random.choose_multiple(golds, size);
-    let (mut inside, outside): (Vec<Case>, Vec<Case>) =
-        cases.iter().cloned().partition(|case| paths.iter().any(|path| case.is_gold(path)));
-    for mut case in random.choose_multiple(outside, inside.len()) {
+    let (inside, mut outside): (Vec<_>, Vec<_>) = cases.iter().zip(near).partition(|(case, _)| paths.iter().any(|path| case.is_gold(path)));
+    random.shuffle(&mut outside);
+    outside.sort_by_key(|(_, near)| !near.iter().any(|path| paths.contains(path)));
+    let unanswered = outside.into_iter().take(inside.len().div_ceil(2)).map(|(case, _)| {
+        let mut case = case.clone();
         case.gold.clear();
-        inside.push(case);
-    }
-    (paths, inside)
+        case
+    });
+    (paths, unanswered.chain(inside.into_iter().map(|(case, _)| case.clone())).collect())
 }
