@@ -23,7 +23,7 @@ use memory::Memory;
 use rayon::prelude::*;
 
 /// A wrong answer costs more than a refusal, so an answer must be this much likelier right than wrong.
-const ODDS_TO_ANSWER: f32 = 1.5;
+const ODDS_TO_ANSWER: f32 = 1.7;
 
 fn main() -> Result<()> {
     let folder: PathBuf =

@@ -81,8 +81,13 @@ impl Writer<'_> {
             match steps(next..first) {
                 _ if continues_table => drop(self.text.pop()),
                 0 if document.blocks[next..first].iter().all(|block| block.text.is_empty()) => {}
-                0 => self.text.push_str("…\n\n"),
-                count => self.note(count, "earlier step is", "earlier steps are", "in the document"),
+                0 => {
+                    // Indented like what follows, so that it stays within its list item or quote.
+                    let line = &document.markdown[document.blocks[first].span.clone()];
+                    let margin = &line[..line.len() - line.trim_start_matches([' ', '\t', '>']).len()];
+                    self.text.extend([if document.blocks[first].parent.is_some() { margin } else { "" }, "…\n\n"]);
+                }
+                count => self.note(count, "earlier step is", "earlier steps are"),
             }
             self.run(first..last + 1);
             next = last + 1;
@@ -90,7 +95,7 @@ impl Writer<'_> {
         match steps(next..all.end) {
             0 if document.blocks[next..all.end].iter().all(|block| block.text.is_empty()) => {}
             0 => self.text.push_str("*The section goes on in the document.*\n\n"),
-            count => self.note(count, "more step follows", "more steps follow", "in the document"),
+            count => self.note(count, "more step follows", "more steps follow"),
         }
     }
 
@@ -101,22 +106,21 @@ impl Writer<'_> {
         let left_out =
             step_sections(self.document, last).into_iter().filter(|step| !shown().any(|section| section == *step));
         let (before, after): (Vec<usize>, Vec<usize>) = left_out.partition(|&step| step < last);
-        self.note(before.len(), "earlier step is", "earlier steps are", "in the document");
-        self.note(after.len(), "more step follows", "more steps follow", "in the document");
+        self.note(before.len(), "earlier step is", "earlier steps are");
+        self.note(after.len(), "more step follows", "more steps follow");
     }
 
-    fn note(&mut self, count: usize, one: &str, several: &str, place: &str) {
+    fn note(&mut self, count: usize, one: &str, several: &str) {
         if count > 0 {
-            let _ = write!(self.text, "*{count} {} {place}.*\n\n", if count == 1 { one } else { several });
+            let _ = write!(self.text, "*{count} {} in the document.*\n\n", if count == 1 { one } else { several });
         }
     }
 
     /// Blocks that follow one another, with the blank lines between them as they were.
     fn run(&mut self, blocks: Range<usize>) {
         let document = self.document;
-        if document.is_plain_text() {
-            let text = document.excerpt(document.lines(blocks));
-            let text = &text[..text.floor_char_boundary(LONGEST_CODE)];
+        let text = document.excerpt(document.lines(blocks.clone()));
+        if document.is_plain_text() && text.len() <= LONGEST_CODE {
             let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
             let _ = write!(self.text, "{fence}text\n{text}\n{fence}\n\n");
             return;
