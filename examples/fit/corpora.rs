@@ -88,7 +88,8 @@ fn near_misses(library: &Library, cases: &[Case]) -> Result<Vec<Vec<String>>> {
 fn slice(cases: &[Case], near: &[Vec<String>], size: usize, random: &mut fastrand::Rng) -> (Vec<String>, Vec<Case>) {
     let golds = cases.iter().filter_map(|case| Some(format!("kb/{}", case.gold.first()?)));
     let paths = random.choose_multiple(golds, size);
-    let (inside, mut outside): (Vec<_>, Vec<_>) = cases.iter().zip(near).partition(|(case, _)| paths.iter().any(|path| case.is_gold(path)));
+    let (inside, mut outside): (Vec<_>, Vec<_>) =
+        cases.iter().zip(near).partition(|(case, _)| paths.iter().any(|path| case.is_gold(path)));
     random.shuffle(&mut outside);
     outside.sort_by_key(|(_, near)| !near.iter().any(|path| paths.contains(path)));
     let unanswered = outside.into_iter().take(inside.len().div_ceil(2)).map(|(case, _)| {
