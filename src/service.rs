@@ -10,7 +10,7 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use lru::LruCache;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use pulldown_cmark::{Event, TagEnd};
 use serde::Deserialize;
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -44,7 +44,6 @@ pub struct Service {
     /// For front ends that know who is calling.
     pub rate: Option<rate::Limiter>,
     paid_runs: Semaphore,
-    gap_finder: gaps::Finder,
     open_questions: Semaphore,
     recent: Mutex<LruCache<String, Arc<Asked>>>,
 }
@@ -127,7 +126,6 @@ impl Service {
             rate: root.config.server.requests_per_minute.map(rate::Limiter::new),
             paid_runs: Semaphore::new(MAX_PAID_RUNS),
             feedback: feedback::Log::new(root.clone()),
-            gap_finder: gaps::Finder::default(),
             open_questions: Semaphore::new(MAX_OPEN_QUESTIONS),
             recent: Mutex::new(LruCache::new(REMEMBERED_ANSWERS)),
             root,
@@ -161,9 +159,11 @@ impl Service {
                 tracing::error!("a refusal was not recorded: {error:#}");
                 answer.notices.push(format!("This question was not recorded as a gap: {error:#}."));
             }
+        } else if question.record {
+            self.feedback.count(&answer);
         }
         let asked = Arc::new(Asked { question: text, answer, fingerprint, traced });
-        self.recent.lock().put(asked.answer.id.clone(), asked.clone());
+        self.recent().put(asked.answer.id.clone(), asked.clone());
         Ok(asked)
     }
 
@@ -210,18 +210,27 @@ impl Service {
 
     /// Blocks, for seconds if the models have many new questions to read.
     pub fn gaps(&self) -> Result<gaps::Report> {
-        self.gap_finder.report(&self.library, &self.feedback.read()?)
+        gaps::report(&self.library, &*self.feedback.latest()?, &gaps::Options::default())
     }
 
     /// One of the latest answers that this process gave.
     pub fn recall(&self, id: &str) -> Option<Arc<Asked>> {
-        self.recent.lock().get(id).cloned()
+        self.recent().get(id).cloned()
+    }
+
+    /// Emptied once `kb forget` has run, in this process or another.
+    fn recent(&self) -> MutexGuard<'_, LruCache<String, Arc<Asked>>> {
+        let mut recent = self.recent.lock();
+        if self.feedback.was_erased() {
+            recent.clear();
+        }
+        recent
     }
 
     /// Lets a vote that names no id replace the refusal that it is about, and so count once.
     fn recall_by_text(&self, question: &str, answer: &str) -> Option<Arc<Asked>> {
         let is_it = |asked: &&Arc<Asked>| asked.question == question && asked.answer.answer.trim() == answer.trim();
-        self.recent.lock().iter().map(|(_, asked)| asked).find(is_it).cloned()
+        self.recent().iter().map(|(_, asked)| asked).find(is_it).cloned()
     }
 }
 

@@ -9,6 +9,7 @@ use super::{Answer, AskError, REFUSAL, Source, quote};
 use crate::config::EngineKind;
 use crate::corpus::{BlockKind, Document, Target};
 use crate::index::{Library, terms};
+use crate::lessons::{self, Taught};
 use crate::retrieve::{self, Candidate, Retrieval};
 
 const RELATED: usize = 5;
@@ -35,7 +36,16 @@ pub fn compose(library: &Library, found: &Retrieval) -> Result<Answer, AskError>
         stub: None,
         notices: Vec::new(),
     };
-    match found.candidates.first().filter(|_| found.covered).map(|best| (best, choose(best, found))) {
+    if let Some(Taught { document, section, notice }) = lessons::recall(library, found) {
+        add_quote(&mut answer, library, found, &Selection::of_section(&document, section), section);
+        answer.notices.push(notice);
+    }
+    match found
+        .candidates
+        .first()
+        .filter(|_| found.covered && answer.sources.is_empty())
+        .map(|best| (best, choose(best, found)))
+    {
         Some((best, Choice::Passage(passage))) => quote_passage(&mut answer, library, found, best, passage)?,
         Some((best, Choice::Stub(section))) => {
             answer.stub = Some(Source::new(library, &best.document, section, best.document.sections[section].lines));

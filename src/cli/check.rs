@@ -1,10 +1,13 @@
 //! `kb check`: what is wrong with the documents, for people and for CI.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
+use super::serve::indexing;
 use super::{Global, print, print_json};
+use crate::alerts::rules;
 use crate::check::{self, Kind};
 use crate::config::ModelSource;
 use crate::index::Library;
@@ -16,12 +19,18 @@ pub struct Args {
     /// Leave out these kinds of problem
     #[arg(long, value_name = "KIND", value_delimiter = ',')]
     skip: Vec<Kind>,
+    /// Instead, list the alerts in these Prometheus rule files or folders that have no runbook, or only a stub
+    #[arg(long, value_name = "RULES", num_args = 1.., conflicts_with = "skip")]
+    alerts: Vec<PathBuf>,
     /// Print the problems as JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
+    if !args.alerts.is_empty() {
+        return uncovered_alerts(&args, global);
+    }
     let mut root: Root = std::sync::Arc::into_inner(global.root()?).expect("nothing else holds a new root");
     // No check needs the models, so CI downloads nothing.
     root.config.models = ModelSource::Off;
@@ -43,4 +52,19 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
         print(format_args!("Documents checked: {}. Problems: {}.", status.documents, problems.len()))?;
     }
     Ok(ExitCode::from(u8::from(!problems.is_empty())))
+}
+
+/// With the models, so that it judges an alert as the service will when it fires.
+fn uncovered_alerts(args: &Args, global: &Global) -> Result<ExitCode> {
+    let rules = rules::read(&args.alerts)?;
+    let library = Library::open(global.root()?)?;
+    indexing::settle(&library)?;
+    let uncovered = rules::uncovered(&library, &rules)?;
+    if args.json {
+        print_json(&uncovered)?;
+    } else {
+        uncovered.iter().try_for_each(print)?;
+        eprintln!("Alerts checked: {}. Not covered: {}.", rules.len(), uncovered.len());
+    }
+    Ok(ExitCode::from(u8::from(!uncovered.is_empty())))
 }

@@ -1,14 +1,74 @@
-//! `kb lessons`.
+//! `kb lessons`: lists, teaches and undoes lessons.
 
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use serde_json::json;
 
-use super::Global;
+use super::serve::indexing;
+use super::{Global, print, print_json};
+use crate::answer::shortened;
+use crate::index::Library;
+use crate::lessons::{self, Listed};
+use crate::service;
 
+/// List what people have taught: which section answers which question
 #[derive(clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(subcommand)]
+    change: Option<Change>,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
 
-pub fn run(_: Args, _: &Global) -> Result<ExitCode> {
-    bail!("not built yet")
+#[derive(clap::Subcommand)]
+enum Change {
+    /// Have a section answer a question, and its rewordings, from now on
+    Teach {
+        question: String,
+        /// Such as kb/manual/deploy.md#roll-back
+        section: String,
+    },
+    /// Take a lesson back
+    Undo { id: String },
+}
+
+pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
+    let library = || {
+        let library = Library::open(global.root()?)?;
+        indexing::settle(&library).map(|()| library)
+    };
+    let done = |id: &str, what: &str| {
+        if args.json { print_json(&json!({ "id": id })) } else { print(format_args!("Lesson {id} is {what}.")) }
+    };
+    match &args.change {
+        Some(Change::Teach { question, section }) => {
+            done(&lessons::teach(&*library()?, &service::clean_question(question)?, section)?, "taught")?;
+        }
+        Some(Change::Undo { id }) => {
+            lessons::undo(&*global.root()?, id)?;
+            done(id, "undone")?;
+        }
+        None => match lessons::list(&*library()?)? {
+            all if args.json => print_json(&all)?,
+            all if all.is_empty() => {
+                print("No lessons. Teach one with “This one answered it” under an answer, or `kb lessons teach`.")?
+            }
+            all => all.iter().try_for_each(show)?,
+        },
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn show(lesson: &Listed) -> Result<()> {
+    let heading = if lesson.heading.is_empty() { String::new() } else { format!(" > {}", lesson.heading) };
+    let lapsed = if lesson.lapsed { " (lapsed: the section is gone)" } else { "" };
+    print(format_args!(
+        "{}  {}\n{:14}{}{heading}{lapsed}",
+        lesson.id,
+        shortened(&lesson.question, 200),
+        "",
+        lesson.path
+    ))
 }

@@ -8,6 +8,7 @@ use crate::answer::selection::Selection;
 use crate::answer::{Answer, AskError, REFUSAL, Source, quote, shortened};
 use crate::config::EngineKind;
 use crate::index::Library;
+use crate::lessons;
 use crate::scan::credentials;
 use crate::verify::{Cited, Verdict};
 
@@ -40,6 +41,9 @@ pub fn conclude(library: &Library, engine: EngineKind, outcome: Outcome, local: 
 }
 
 fn in_place_of(local: Answer, engine: EngineKind, answer: String, sources: Vec<Source>) -> Answer {
+    // A written answer rests on a lesson only if it cites the document that was taught.
+    let cites_it = local.sources.first().is_some_and(|quoted| sources.iter().any(|cited| cited.path == quoted.path));
+    let notices = local.notices.into_iter().filter(|notice| cites_it && lessons::is_notice(notice)).collect();
     let mut related: Vec<Source> = Vec::new();
     for near in local.sources.into_iter().chain(local.related) {
         if related.len() < RELATED && sources.iter().chain(&related).all(|listed| listed.path != near.path) {
@@ -47,17 +51,7 @@ fn in_place_of(local: Answer, engine: EngineKind, answer: String, sources: Vec<S
         }
     }
     let not_in_kb = sources.is_empty();
-    Answer {
-        answer,
-        not_in_kb,
-        engine,
-        sources,
-        related,
-        keywords_only: false,
-        stub: None,
-        notices: Vec::new(),
-        ..local
-    }
+    Answer { answer, not_in_kb, engine, sources, related, keywords_only: false, stub: None, notices, ..local }
 }
 
 fn withheld(library: &Library, verdict: &Verdict, local: Answer) -> Answer {

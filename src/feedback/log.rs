@@ -4,8 +4,10 @@ use std::fs::File;
 use std::io::{ErrorKind, Read};
 use std::path::PathBuf;
 use std::sync::{Arc, Once};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 
 use super::{History, Record};
 use crate::files;
@@ -13,13 +15,22 @@ use crate::root::Root;
 
 #[derive(Clone)]
 pub struct Log {
-    root: Arc<Root>,
+    pub(super) root: Arc<Root>,
     hidden_from_git: Arc<Once>,
+    pub(super) memory: Arc<Mutex<Memory>>,
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    /// The last history read, with the length and the time that the file then had.
+    pub history: Option<((u64, SystemTime), Arc<History>)>,
+    /// The mark that the latest erasure left, when it was last looked at.
+    pub erasure: Option<Vec<u8>>,
 }
 
 impl Log {
     pub fn new(root: Arc<Root>) -> Self {
-        Self { root, hidden_from_git: Arc::new(Once::new()) }
+        Self { root, hidden_from_git: Arc::new(Once::new()), memory: Arc::default() }
     }
 
     /// Returns once the line is on disk. The write finishes even if the future is dropped.
@@ -52,8 +63,19 @@ impl Log {
         }
     }
 
+    /// Like [`Log::read`], for those who look often: a file that has not changed is not read again.
+    pub fn latest(&self) -> Result<Arc<History>> {
+        let stamp = self.path()?.metadata().ok().and_then(|about| Some((about.len(), about.modified().ok()?)));
+        if let Some((_, history)) = self.memory.lock().history.as_ref().filter(|(seen, _)| Some(*seen) == stamp) {
+            return Ok(history.clone());
+        }
+        let history = Arc::new(self.read()?);
+        self.memory.lock().history = stamp.map(|stamp| (stamp, history.clone()));
+        Ok(history)
+    }
+
     /// In a stranger's clone, a link could have questions appended to any of the user's files.
-    fn path(&self) -> Result<PathBuf> {
+    pub(super) fn path(&self) -> Result<PathBuf> {
         let path = self.root.feedback_file();
         ensure!(!path.is_symlink(), "{} is a link; make it a plain file", path.display());
         Ok(path)

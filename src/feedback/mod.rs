@@ -1,7 +1,11 @@
-//! `feedback.jsonl`: every vote and every refusal, one JSON object a line, only ever appended to.
+//! `feedback.jsonl`: every vote and every refusal, one JSON object a line, appended to and never edited.
+//!
+//! The one exception is a question that a person has asked to forget.
 
+mod erase;
 mod log;
 mod read;
+mod usage;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -10,6 +14,7 @@ use crate::answer::{Answer, REFUSAL, Source};
 use crate::scan::credentials;
 pub use log::Log;
 pub use read::History;
+pub use usage::Use;
 
 /// One line. Other tools write only the first five fields.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

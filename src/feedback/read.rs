@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use rayon::prelude::*;
 use regex::Regex;
 
 use super::{Place, Record, is_refusal};
@@ -23,8 +24,8 @@ impl History {
     pub fn parse(bytes: &[u8]) -> Self {
         let mut history = Self::default();
         let mut places = HashMap::new();
-        for line in bytes.split(|byte| *byte == b'\n').map(decode).filter(|line| !line.trim().is_empty()) {
-            let records = records_in(&line);
+        let lines = bytes.par_split(|byte| *byte == b'\n').map(decode).filter(|line| !line.trim().is_empty());
+        for records in lines.map(|line| records_in(&line)).collect::<Vec<_>>() {
             history.unreadable += usize::from(records.is_empty());
             for record in records {
                 let next = history.records.len();
@@ -36,21 +37,21 @@ impl History {
                 }
             }
         }
-        history.records.iter_mut().for_each(complete_from_text);
+        history.records.par_iter_mut().for_each(complete_from_text);
         history
     }
 }
 
 /// Line by line, because PowerShell's `>>` puts UTF-16 lines among our UTF-8 ones.
-fn decode(line: &[u8]) -> Cow<'_, str> {
+pub(super) fn decode(line: &[u8]) -> Cow<'_, str> {
     let line = &line[line.iter().take_while(|byte| **byte == 0).count()..];
     let wide = line.iter().take(4).any(|byte| *byte == 0);
     if wide { encoding_rs::UTF_16LE } else { encoding_rs::UTF_8 }.decode(line).0
 }
 
 /// Usually one; but another tool may have appended to a line that was torn or left open.
-fn records_in(line: &str) -> Vec<Record> {
-    let mut records = Vec::new();
+pub(super) fn records_in(line: &str) -> Vec<Record> {
+    let mut records = Vec::with_capacity(1);
     let mut rest = line;
     while let Some(start) = rest.find('{') {
         let mut values = serde_json::Deserializer::from_str(&rest[start..]).into_iter::<Record>();

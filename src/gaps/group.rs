@@ -1,71 +1,129 @@
-//! Which questions belong together: average-link clustering, on vectors or else on shared words.
+//! Which questions belong together. Each is read by the models once, and its group is remembered.
+//!
+//! The most asked are clustered by average link, which takes time by the square. Each of the rest joins the closest
+//! question that shares a word with it, or starts a group.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use anyhow::Result;
 use kodama::Method;
+use rayon::prelude::*;
 
-use super::buckets;
-use crate::index::terms;
-use crate::model::Vector;
+use super::cache::Cache;
+use super::likeness::{Profile, Reader};
 
-/// The least mean cosine between the questions of two groups that become one.
-const ALIKE_IN_MEANING: f32 = 0.5;
-/// The same for sets of words. Two questions of three words that share two are not alike by that alone: the third
-/// tends to name the system.
-const ALIKE_IN_WORDS: f32 = 0.68;
+const MAX_CLUSTERED: usize = 1500;
+/// Beside the clustered questions, this many of the latest that started a group are kept for others to join.
+const MAX_LEADERS: usize = 4000;
+/// For each of its words, a question is compared with this many of the latest that have it.
+const HOLDERS: usize = 40;
+/// One question speaks less surely for a group than the mean over all of them.
+const MARGIN: f32 = 0.05;
 
-/// Groups of indices into `vectors`.
-pub fn by_meaning(vectors: &[Vector]) -> Vec<Vec<usize>> {
-    cluster(vectors, ALIKE_IN_MEANING, cosine)
+/// A question's id, and its text.
+pub type Asked<'a> = (&'a str, &'a str);
+
+/// For the id of each question, the id of one that stands for its group. `questions` come most asked first.
+pub fn groups(questions: &[Asked], reader: &Reader, cache: &Cache) -> Result<HashMap<String, String>> {
+    let mut groups: HashMap<String, String> = cache.load("groups");
+    if questions.iter().all(|(id, _)| groups.contains_key(*id)) {
+        return Ok(groups);
+    }
+    let mut leaders: Vec<(String, Profile)> = cache.load("profiles");
+    if questions.len() <= MAX_CLUSTERED || leaders.is_empty() {
+        let mut known: HashMap<String, Profile> = leaders.into_iter().collect();
+        let core = &questions[..questions.len().min(MAX_CLUSTERED)];
+        known.extend(read(&Vec::from_iter(core.iter().copied().filter(|(id, _)| !known.contains_key(*id))), reader)?);
+        leaders = core.iter().filter_map(|(id, _)| known.remove_entry(*id)).collect();
+        let roots = cluster(&leaders, |a, b| a.1.likeness(&b.1));
+        groups = leaders.iter().zip(roots).map(|((id, _), root)| (id.clone(), leaders[root].0.clone())).collect();
+    }
+    let rest: Vec<Asked> = questions.iter().copied().filter(|(id, _)| !groups.contains_key(*id)).collect();
+    for batch in rest.chunks(MAX_LEADERS) {
+        join(read(batch, reader)?, &mut leaders, &mut groups);
+        if leaders.len() > MAX_CLUSTERED + MAX_LEADERS {
+            leaders.drain(MAX_CLUSTERED..leaders.len() - MAX_LEADERS);
+        }
+    }
+    cache.save("profiles", &leaders);
+    cache.save("groups", &groups);
+    Ok(groups)
 }
 
-/// Groups of indices into `questions`.
-pub fn by_words(questions: &[&str]) -> Vec<Vec<usize>> {
-    let words: Vec<HashSet<String>> =
-        questions.iter().map(|question| terms::list(question).into_iter().collect()).collect();
-    cluster(&words, ALIKE_IN_WORDS, |a, b| {
-        a.intersection(b).count() as f32 / ((a.len() * b.len()).max(1) as f32).sqrt()
-    })
+fn read(questions: &[Asked], reader: &Reader) -> Result<Vec<(String, Profile)>> {
+    questions.par_iter().map(|&(id, text)| Ok((id.to_owned(), reader.read(text)?))).collect()
 }
 
-/// In eight lanes, which the compiler turns into vector instructions.
-fn cosine(a: &Vector, b: &Vector) -> f32 {
-    let lanes = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
-    lanes.fold([0.0; 8], |sums, (a, b)| std::array::from_fn(|lane| sums[lane] + a[lane] * b[lane])).iter().sum()
-}
-
-fn cluster<T>(items: &[T], alike: f32, similarity: impl Fn(&T, &T) -> f32) -> Vec<Vec<usize>> {
-    let pairs = items.iter().enumerate().flat_map(|(at, a)| items[at + 1..].iter().map(move |b| (a, b)));
-    let mut distances: Vec<f32> = pairs.map(|(a, b)| 1.0 - similarity(a, b)).collect();
+/// For each item, the first of its cluster. Clusters join while their mean `likeness` is above zero.
+fn cluster<T: Sync>(items: &[T], likeness: impl Fn(&T, &T) -> f32 + Sync) -> Vec<usize> {
+    let likeness = &likeness;
+    let row = |at: usize| items[at + 1..].iter().map(move |other| 1.0 - likeness(&items[at], other));
+    let mut distances: Vec<f32> = (0..items.len()).into_par_iter().flat_map_iter(row).collect();
     let tree = kodama::linkage(&mut distances, items.len(), Method::Average);
     // Each step joins two clusters into one with the next number, so going backwards hands the roots down.
     let mut root: Vec<usize> = (0..items.len() + tree.len()).collect();
-    for (at, step) in tree.steps().iter().enumerate().rev().filter(|(_, step)| step.dissimilarity <= 1.0 - alike) {
+    for (at, step) in tree.steps().iter().enumerate().rev().filter(|(_, step)| step.dissimilarity < 1.0) {
         let joined = root[items.len() + at];
         (root[step.cluster1], root[step.cluster2]) = (joined, joined);
     }
-    buckets(0..items.len(), |&item| root[item])
+    let mut first = HashMap::new();
+    (0..items.len()).map(|item| *first.entry(root[item]).or_insert(item)).collect()
+}
+
+fn join(new: Vec<(String, Profile)>, leaders: &mut Vec<(String, Profile)>, groups: &mut HashMap<String, String>) {
+    let mut holders: HashMap<String, Vec<usize>> = HashMap::new();
+    let mut indexed = 0;
+    for (id, profile) in new {
+        for (at, (_, leader)) in leaders.iter().enumerate().skip(indexed) {
+            leader.terms().for_each(|term| holders.entry(term.into()).or_default().push(at));
+        }
+        indexed = leaders.len();
+        let sharing = profile.terms().filter_map(|term| holders.get(term));
+        let near: HashSet<usize> = sharing.flat_map(|holders| holders.iter().rev().take(HOLDERS).copied()).collect();
+        let near = near.into_iter().map(|at| (profile.closeness(&leaders[at].1), at));
+        let closest = near.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1))).map(|(_, at)| &leaders[at]);
+        match closest.filter(|(_, leader)| profile.likeness(leader) > MARGIN) {
+            Some((leader, _)) => drop(groups.insert(id, groups.get(leader).unwrap_or(leader).clone())),
+            None => {
+                groups.insert(id.clone(), id.clone());
+                leaders.push((id, profile));
+            }
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::index::Snapshot;
+
+    const QUESTIONS: [Asked; 5] = [
+        ("a", "restart the Kafka broker"),
+        ("b", "renew VPN certificate"),
+        ("c", "How do I renew my VPN certificates?"),
+        ("d", "restart the Redis broker"),
+        ("e", "?"),
+    ];
+
+    fn profiles() -> Vec<(String, Profile)> {
+        read(&QUESTIONS, &Reader::new(&Snapshot::default(), None)).unwrap()
+    }
 
     #[test]
-    fn rewordings_join_and_other_systems_stay_apart() {
-        let questions = [
-            "restart the Kafka broker",
-            "renew VPN certificate",
-            "How do I renew my VPN certificates?",
-            "restart the Redis broker",
-            "?",
-        ];
-        assert_eq!(by_words(&questions), [vec![1, 2], vec![0], vec![3], vec![4]]);
+    fn rewordings_cluster_and_other_systems_stay_apart() {
+        assert_eq!(cluster(&profiles(), |a, b| a.1.likeness(&b.1)), [0, 1, 1, 3, 4]);
+    }
+
+    #[test]
+    fn questions_past_the_clustered_ones_are_grouped_too() {
+        let (mut leaders, mut groups) = (Vec::new(), HashMap::new());
+        join(profiles(), &mut leaders, &mut groups);
+        assert_eq!(QUESTIONS.map(|(id, _)| groups[id].as_str()), ["a", "b", "b", "d", "e"]);
     }
 
     #[test]
     fn no_question_or_one_needs_no_pair() {
-        assert!(by_words(&[]).is_empty());
-        assert_eq!(by_words(&["vpn"]), [[0]]);
+        assert!(cluster::<u8>(&[], |_, _| 1.0).is_empty());
+        assert_eq!(cluster(&[0], |_, _| 1.0), [0]);
     }
 }

@@ -1,48 +1,72 @@
 //! From feedback to a list of what to write: refused and unhelpful questions, grouped by need, most asked first.
 
-mod finder;
+mod cache;
+mod decisions;
+mod describe;
+pub mod export;
+mod forget;
 mod group;
+mod likeness;
+mod recheck;
+mod report;
+mod since;
+mod state;
+pub mod trends;
 
 use std::collections::HashMap;
 use std::hash::Hash;
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::feedback::{Place, Record};
-use crate::scan::credentials;
-pub use finder::Finder;
-
-const TITLE_CHARS: usize = 100;
-const FILE_NAME_WORDS: usize = 6;
+use crate::answer::Source;
+pub use decisions::{Decision, decide, merge};
+pub use forget::{Forgotten, forget};
+pub use recheck::Quote;
+pub use report::{Options, report};
+pub use since::since;
 
 #[derive(Debug)]
 pub struct Report {
+    /// Those that are open, most asked first.
     pub gaps: Vec<Gap>,
+    /// Those in any other state, in the same order.
+    pub others: Vec<Gap>,
     /// What the list leaves out or could not check, in plain sentences.
     pub notices: Vec<String>,
+    /// Time ran out before every question was asked again.
+    pub unfinished: bool,
 }
 
 impl Report {
-    /// Also by an id that it had before it was merged or regrouped.
+    /// In any state, and by the id of any of its questions, so that an id outlasts merging and regrouping.
     pub fn find(&self, id: &str) -> Option<&Gap> {
-        self.gaps.iter().find(|gap| gap.keys.iter().any(|key| key == id))
+        self.gaps.iter().chain(&self.others).find(|gap| gap.question_ids.iter().any(|own| own == id))
+    }
+
+    /// Most asked first.
+    pub fn in_states(&self, states: &[State]) -> Vec<&Gap> {
+        let mut gaps: Vec<&Gap> =
+            self.gaps.iter().chain(&self.others).filter(|gap| states.contains(&gap.state)).collect();
+        gaps.sort_by_key(|gap| std::cmp::Reverse((gap.count, gap.last_asked)));
+        gaps
     }
 }
 
 /// Questions that one document would answer.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Gap {
-    /// Twelve hexadecimal digits, from its first question.
+    /// That of its first question.
     pub id: String,
-    #[serde(skip)]
-    keys: Vec<String>,
     pub title: String,
+    pub state: State,
     /// How many answers were refused or voted unhelpful.
     pub count: usize,
     /// Each wording once, most asked first.
     pub questions: Vec<String>,
+    /// One for each of `questions`.
+    pub question_ids: Vec<String>,
     pub notes: Vec<String>,
     pub action: Action,
     /// The document to fix, or a name for the one to create.
@@ -52,50 +76,49 @@ pub struct Gap {
     #[serde(skip)]
     pub anchor: String,
     pub owner: Option<String>,
+    /// Another document that may cover it already.
+    pub nearest: Option<Source>,
+    /// What answers it now, if it is probably closed.
+    pub answered_by: Option<Quote>,
     pub last_asked: Option<Timestamp>,
     /// Only keywords have judged these questions, so a document may cover them in other words.
     pub keywords_only: bool,
+    /// A person joined it from several.
+    pub merged: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
+    #[default]
     Create,
     Fix,
 }
 
-impl Gap {
-    /// `records` is not empty. Other tools' lines were never masked, so what is shown is masked here.
-    fn of(records: &[&Record]) -> Self {
-        let masked = |texts: Vec<&str>| texts.into_iter().map(|text| credentials::mask(text).into_owned()).collect();
-        let questions: Vec<String> = masked(by_frequency(records.iter().map(|record| record.question.trim())));
-        let notes = records.iter().rev().map(|record| record.note.trim()).filter(|note| !note.is_empty());
-        let title = title(&questions[0]);
-        // One poor answer among many refusals is a near miss, and no reason to change the document that it cited.
-        let blamed: Vec<&Place> =
-            records.iter().filter_map(|record| record.stub.as_ref().or(record.sources.first())).collect();
-        let is_fix = records.iter().any(|record| record.stub.is_some()) || blamed.len() * 2 >= records.len();
-        let (action, place) = match by_frequency(blamed).first() {
-            Some(&place) if is_fix => (Action::Fix, place.clone()),
-            _ => (Action::Create, Place { path: new_path(&title), ..Place::default() }),
-        };
-        let key = |record: &&Record| crate::files::sha256(finder::wording(&record.question))[..12].to_owned();
-        let keys: Vec<String> = records.iter().map(key).collect();
-        Self {
-            id: keys[0].clone(),
-            keys,
-            title,
-            count: records.len(),
-            questions,
-            notes: masked(by_frequency(notes)),
-            action,
-            path: place.path,
-            heading: place.heading,
-            anchor: String::new(),
-            owner: None,
-            last_asked: records.iter().filter_map(|record| record.at).max(),
-            keywords_only: false,
-        }
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum State {
+    #[default]
+    Open,
+    /// The documents now answer it, or answer it differently, and nobody has said yet that this helps.
+    ProbablyClosed,
+    Closed,
+    Dismissed,
+}
+
+impl Action {
+    pub fn name(self) -> &'static str {
+        if self == Self::Fix { "fix" } else { "create" }
+    }
+}
+
+impl State {
+    /// Those that wait for a person.
+    pub const LIVE: [Self; 2] = [Self::Open, Self::ProbablyClosed];
+    pub const ALL: [Self; 4] = [Self::Open, Self::ProbablyClosed, Self::Closed, Self::Dismissed];
+
+    pub fn name(self) -> &'static str {
+        ["open", "probably-closed", "closed", "dismissed"][self as usize]
     }
 }
 
@@ -116,64 +139,4 @@ fn buckets<T, K: Eq + Hash>(items: impl IntoIterator<Item = T>, key: impl Fn(&T)
     }
     buckets.sort_by_key(|bucket| std::cmp::Reverse(bucket.len()));
     buckets
-}
-
-fn title(question: &str) -> String {
-    let line = question.lines().find(|line| line.contains(char::is_alphanumeric)).unwrap_or(question).trim();
-    match line.char_indices().nth(TITLE_CHARS) {
-        Some((end, _)) => format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words)),
-        None => line.into(),
-    }
-}
-
-fn new_path(title: &str) -> String {
-    let says_something = |word: &&str| !crate::index::terms::of_word(word).is_empty();
-    let words: Vec<&str> = title
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .filter(says_something)
-        .take(FILE_NAME_WORDS)
-        .collect();
-    let name = slug::slugify(words.join(" "));
-    format!("kb/manual/{:.80}.md", if name.is_empty() { "untitled" } else { &name })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn refused(question: &str) -> Record {
-        Record { question: question.into(), refused: true, ..Record::default() }
-    }
-
-    fn place(path: &str) -> Place {
-        Place { path: path.into(), heading: "Steps".into() }
-    }
-
-    #[track_caller]
-    fn check(records: &[Record], action: Action, path: &str) {
-        let gap = Gap::of(&records.iter().collect::<Vec<_>>());
-        assert_eq!((gap.action, gap.path.as_str(), gap.count), (action, path, records.len()));
-    }
-
-    #[test]
-    fn a_refusal_asks_for_a_new_document() {
-        check(&[refused("How do I renew the VPN certificate?")], Action::Create, "kb/manual/renew-vpn-certificate.md");
-        check(&[refused("../../?")], Action::Create, "kb/manual/untitled.md");
-    }
-
-    #[test]
-    fn a_poor_answer_or_a_stub_asks_for_a_fix() {
-        let poor = Record { sources: vec![place("kb/a.md")], refused: false, ..refused("vpn") };
-        let stub = Record { stub: Some(place("kb/b.md")), ..refused("vpn") };
-        check(&[refused("vpn"), poor.clone()], Action::Fix, "kb/a.md");
-        check(&[refused("vpn"), refused("vpn"), poor], Action::Create, "kb/manual/vpn.md");
-        check(&[refused("vpn"), refused("vpn"), stub], Action::Fix, "kb/b.md");
-    }
-
-    #[test]
-    fn a_pasted_alert_is_titled_by_its_first_line() {
-        assert_eq!(title("{\n  DiskFull on db-1\n  since 03:00\n}"), "DiskFull on db-1");
-        assert_eq!(title(&"é".repeat(500)).chars().count(), TITLE_CHARS + 1);
-    }
 }

@@ -22,6 +22,7 @@ const ASSETS: &[(&str, &str)] = &assets![
     "copy.js",
     "drafts.css",
     "drafts.js",
+    "gaps.css",
     "http.js",
     "icon.svg",
     "prose.css",

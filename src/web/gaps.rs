@@ -1,48 +1,205 @@
-//! The page of what to write next.
+//! The page of what to write next, its exports, and what people decide on it.
+
+mod plot;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use askama::Template;
-use axum::Router;
-use axum::extract::State;
-use axum::response::Html;
-use axum::routing::get;
+use axum::extract::{Path, State};
+use axum::http::header;
+use axum::response::{Html, IntoResponse, Redirect};
+use axum::routing::{get, post};
+use axum::{Extension, Router};
 use serde::Deserialize;
+use tokio::sync::Semaphore;
 
 use super::extract::Fields;
-use super::{WebError, blocking, page};
-use crate::gaps::{Action, Gap, Report};
+use super::{WebError, blocking, markdown, page};
+use crate::gaps::trends::Trends;
+use crate::gaps::{self, Action, Decision, Gap, Options, Quote, Report, export};
 use crate::service::Service;
+use plot::Plot;
 
-const GAPS_PER_PAGE: usize = 100;
-/// Of a gap's questions, and of its notes; `kb gaps --json` has them all.
-const LINES_PER_GAP: usize = 50;
+const GAPS_PER_PAGE: usize = 50;
+/// Of a gap's questions, and of its notes; the exports have them all.
+const LINES_PER_GAP: usize = 20;
+const PERIODS: [(&str, &str); 4] =
+    [("", "All time"), ("7d", "Last 7 days"), ("30d", "Last 30 days"), ("90d", "Last 90 days")];
 
 pub fn routes() -> Router<Arc<Service>> {
-    Router::new().route("/gaps", get(show))
+    Router::new()
+        .route("/gaps", get(show))
+        .route("/gaps.csv", get(|service, view| download(service, view, "text/csv; charset=utf-8", export::csv)))
+        .route(
+            "/gaps.md",
+            get(|service, view| download(service, view, "text/markdown; charset=utf-8", export::markdown)),
+        )
+        .route("/gaps/merge", post(merge))
+        .route("/gaps/forget", post(forget))
+        .route("/gaps/{id}", post(decide))
+        .layer(Extension(Arc::new(Semaphore::new(1))))
 }
 
 #[derive(Deserialize)]
-struct Options {
+struct View {
+    #[serde(default)]
+    state: gaps::State,
+    #[serde(default)]
+    since: String,
     page: Option<usize>,
+}
+
+impl View {
+    fn options(&self) -> Result<Options, WebError> {
+        let since = (!self.since.is_empty()).then(|| gaps::since(&self.since)).transpose();
+        Ok(Options {
+            since: since.map_err(|error| WebError::bad_request(format!("since: {error}")))?,
+            ..Options::default()
+        })
+    }
+
+    /// What is probably closed is shown with what is open, since both wait for a person.
+    fn states(&self) -> &[gaps::State] {
+        if self.state == gaps::State::Open { &gaps::State::LIVE } else { std::slice::from_ref(&self.state) }
+    }
 }
 
 #[derive(Template)]
 #[template(path = "gaps.html")]
 struct GapsPage<'a> {
+    service: &'a Service,
+    view: &'a View,
     report: &'a Report,
-    gaps: &'a [Gap],
+    /// Of this page: the probably closed, and the others.
+    lists: [Vec<&'a Gap>; 2],
     page: usize,
     pages: usize,
+    plot: Plot,
+    trends: Trends,
 }
 
-async fn show(State(service): State<Arc<Service>>, Fields(options): Fields<Options>) -> Result<Html<String>, WebError> {
+impl GapsPage<'_> {
+    /// The name, label and size of each list.
+    fn tabs(&self) -> [(&'static str, &'static str, usize); 3] {
+        let count = |state| self.report.others.iter().filter(|gap| gap.state == state).count();
+        [
+            ("open", "Open", self.report.gaps.len() + count(gaps::State::ProbablyClosed)),
+            ("closed", "Closed", count(gaps::State::Closed)),
+            ("dismissed", "Dismissed", count(gaps::State::Dismissed)),
+        ]
+    }
+
+    /// Cleaned HTML.
+    fn passage(&self, quote: &Quote) -> String {
+        markdown::answer(&self.service.library, &quote.passage, std::slice::from_ref(&quote.source))
+    }
+}
+
+fn report(service: &Service, options: &Options) -> anyhow::Result<Report> {
+    gaps::report(&service.library, &*service.feedback.latest()?, options)
+}
+
+/// What there is no time to ask again is asked in the background, by whoever holds the one permit of `rechecking`.
+async fn show(
+    State(service): State<Arc<Service>>,
+    Extension(rechecking): Extension<Arc<Semaphore>>,
+    Fields(view): Fields<View>,
+) -> Result<Html<String>, WebError> {
+    let (mut options, permit) = (view.options()?, rechecking.try_acquire_owned().ok());
+    options.patience = options.patience.filter(|_| permit.is_some()).or(Some(Duration::ZERO));
     blocking(move || {
-        let report = service.gaps()?;
-        let pages = report.gaps.len().div_ceil(GAPS_PER_PAGE).max(1);
-        let number = options.page.unwrap_or(1).clamp(1, pages);
-        let gaps = report.gaps.chunks(GAPS_PER_PAGE).nth(number - 1).unwrap_or_default();
-        page(&GapsPage { report: &report, gaps, page: number, pages })
+        let report = report(&service, &options)?;
+        let trends = Trends::of(
+            &service.library,
+            &service.feedback.latest()?.records,
+            &service.feedback.uses()?,
+            options.since,
+        )?;
+        let mut gaps = report.in_states(view.states());
+        gaps.sort_by_key(|gap| gap.state != gaps::State::ProbablyClosed);
+        let pages = gaps.len().div_ceil(GAPS_PER_PAGE).max(1);
+        let number = view.page.unwrap_or(1).clamp(1, pages);
+        let shown = gaps.into_iter().skip((number - 1) * GAPS_PER_PAGE).take(GAPS_PER_PAGE);
+        let lists = shown.partition(|gap| gap.state == gaps::State::ProbablyClosed).into();
+        let plot = Plot::of(&trends.weeks);
+        let html = page(&GapsPage {
+            service: &service,
+            view: &view,
+            report: &report,
+            lists,
+            page: number,
+            pages,
+            plot,
+            trends,
+        });
+        if let Some(permit) = permit.filter(|_| report.unfinished) {
+            std::thread::spawn(move || {
+                if let Err(error) = self::report(&service, &Options { patience: None, ..options }) {
+                    tracing::warn!("the gaps were not asked again: {error:#}");
+                }
+                drop(permit);
+            });
+        }
+        html
     })
     .await
+}
+
+async fn download(
+    State(service): State<Arc<Service>>,
+    Fields(view): Fields<View>,
+    media_type: &'static str,
+    write: fn(&[&Gap]) -> anyhow::Result<String>,
+) -> Result<impl IntoResponse, WebError> {
+    let text = blocking(move || Ok(write(&report(&service, &view.options()?)?.in_states(view.states()))?)).await?;
+    Ok(([(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, "attachment")], text))
+}
+
+fn find<'a>(report: &'a Report, id: &str) -> Result<&'a Gap, WebError> {
+    report.find(id).ok_or_else(|| WebError::not_found("no gap has that id; reload the list of gaps"))
+}
+
+#[derive(Deserialize)]
+struct Decided {
+    decision: Decision,
+}
+
+async fn decide(
+    State(service): State<Arc<Service>>,
+    Path(id): Path<String>,
+    Fields(Decided { decision }): Fields<Decided>,
+) -> Result<Redirect, WebError> {
+    blocking(move || Ok(gaps::decide(&service.root, find(&service.gaps()?, &id)?, decision)?)).await?;
+    Ok(Redirect::to("/gaps"))
+}
+
+async fn merge(
+    State(service): State<Arc<Service>>,
+    Fields(ids): Fields<Vec<(String, String)>>,
+) -> Result<Redirect, WebError> {
+    if ids.len() < 2 {
+        return Err(WebError::bad_request("a merge needs two gaps or more; go back and tick them"));
+    }
+    blocking(move || {
+        let report = service.gaps()?;
+        let gaps = ids.iter().map(|(_, id)| find(&report, id)).collect::<Result<Vec<_>, _>>()?;
+        Ok(gaps::merge(&service.root, &gaps)?)
+    })
+    .await?;
+    Ok(Redirect::to("/gaps"))
+}
+
+#[derive(Deserialize)]
+struct Question {
+    id: String,
+}
+
+async fn forget(
+    State(service): State<Arc<Service>>,
+    Fields(Question { id }): Fields<Question>,
+) -> Result<Redirect, WebError> {
+    let forgotten = blocking(move || Ok(gaps::forget(&service.root, &service.feedback, &id)?)).await?;
+    forgotten.ok_or_else(|| WebError::not_found("no question has that id; it may be erased already"))?;
+    Ok(Redirect::to("/gaps"))
 }

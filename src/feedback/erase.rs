@@ -1,0 +1,96 @@
+//! Taking lines out of the file while others append to it, and telling running services so.
+
+use std::fs::File;
+use std::io::{Read, Seek, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::read::{decode, records_in};
+use super::{Log, Record};
+use crate::{answer, files};
+
+impl Log {
+    /// Blocks. Removes the records that `is_erased` picks and the unreadable lines that `is_remnant` picks, and
+    /// returns how many lines that touched. All other lines stay as they are, byte for byte.
+    pub fn erase(&self, is_erased: impl Fn(&Record) -> bool, is_remnant: impl Fn(&str) -> bool) -> Result<usize> {
+        let path = self.path()?;
+        self.root.prepare()?;
+        let rewrite = || -> Result<usize> {
+            // In place, because a writer that waits for the lock holds this very file, and would miss a new one.
+            let (mut file, mut bytes) = (File::options().read(true).write(true).open(&path)?, Vec::new());
+            file.lock()?;
+            file.read_to_end(&mut bytes)?;
+            let (kept, erased) = without(&bytes, is_erased, is_remnant)?;
+            if erased > 0 {
+                // Left behind, whole, only if the process dies halfway.
+                let rescue = self.root.state_dir().join("feedback-rescue.jsonl");
+                files::write_atomically(&rescue, &kept)?;
+                file.rewind()?;
+                file.write_all(&kept)?;
+                file.set_len(kept.len() as u64)?;
+                file.sync_all()?;
+                std::fs::remove_file(rescue)?;
+            }
+            Ok(erased)
+        };
+        let erased = if path.exists() { rewrite() } else { Ok(0) };
+        let erased = erased.with_context(|| format!("cannot rewrite {}", path.display()))?;
+        files::write_atomically(&self.mark_file(), answer::new_id().as_bytes())?;
+        Ok(erased)
+    }
+
+    /// Whether any process has erased something since the last call. The caller then drops the questions it holds.
+    pub fn was_erased(&self) -> bool {
+        let (mark, mut memory) = (std::fs::read(self.mark_file()).ok(), self.memory.lock());
+        let is_new = mark != memory.erasure;
+        if is_new {
+            (memory.erasure, memory.history) = (mark, None);
+        }
+        is_new
+    }
+
+    fn mark_file(&self) -> PathBuf {
+        self.root.state_dir().join("last-erasure")
+    }
+}
+
+fn without(
+    bytes: &[u8],
+    is_erased: impl Fn(&Record) -> bool,
+    is_remnant: impl Fn(&str) -> bool,
+) -> Result<(Vec<u8>, usize)> {
+    let (mut kept, mut erased) = (Vec::with_capacity(bytes.len()), 0);
+    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
+        let text = decode(line.strip_suffix(b"\n").unwrap_or(line));
+        let records = records_in(&text);
+        let is_torn = || serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err() || records.is_empty();
+        if records.iter().any(&is_erased) || (is_remnant(&text) && is_torn()) {
+            erased += 1;
+            for glued in records.iter().filter(|record| !is_erased(record)) {
+                writeln!(kept, "{}", serde_json::to_string(glued)?)?;
+            }
+        } else {
+            kept.extend(line);
+        }
+    }
+    Ok((kept, erased))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::feedback::History;
+
+    #[test]
+    fn torn_and_glued_lines_lose_the_question_and_nothing_else() {
+        let line = |question: &str| format!(r#"{{"Question":"{question}", "Helpful":false, "Theirs":1}}"#);
+        let (secret, a, b) = (line("secret"), line("a"), line("b"));
+        let file = format!("{a}\r\n{secret}\njunk\n{{\"Question\":\"secret{b}\n{secret}{b}\n{secret}");
+        let (kept, erased) =
+            without(file.as_bytes(), |record| record.question == "secret", |text| text.contains("secret")).unwrap();
+        let text = String::from_utf8(kept).unwrap();
+        assert!(text.starts_with(&format!("{a}\r\njunk\n")) && !text.contains("secret"), "{text}");
+        assert_eq!((History::parse(text.as_bytes()).records.len(), erased), (3, 4));
+    }
+}

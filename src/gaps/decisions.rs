@@ -1,0 +1,82 @@
+//! What people decided about gaps. It is kept by the ids of their questions, which outlast any regrouping.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Gap, Quote, State};
+use crate::lessons::Saved;
+use crate::root::Root;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Decision {
+    /// It is answered. Another miss opens it again.
+    Confirm,
+    /// It needs no document, however often it is asked.
+    Dismiss,
+    /// It needs work after all, whatever is answered today.
+    Reopen,
+    /// Takes back the merges that made it.
+    Split,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Decisions {
+    questions: BTreeMap<String, Ruling>,
+    /// Each lists the ids of questions that are one gap.
+    pub merges: Vec<Vec<String>>,
+}
+
+impl Saved for Decisions {
+    const FILE: &str = "gaps.json";
+    const FORMAT: u32 = 1;
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Ruling {
+    pub state: State,
+    pub at: Timestamp,
+    /// The digest of the answer that stood at the time.
+    pub answer: Option<String>,
+}
+
+impl Decisions {
+    /// The latest about any of its questions.
+    pub fn about(&self, gap: &Gap) -> Option<&Ruling> {
+        gap.question_ids.iter().filter_map(|id| self.questions.get(id)).max_by_key(|ruling| ruling.at)
+    }
+
+    pub fn forget(&mut self, id: &str) {
+        self.questions.remove(id);
+        self.merges.iter_mut().for_each(|ids| ids.retain(|other| other != id));
+    }
+}
+
+pub fn decide(root: &Root, gap: &Gap, decision: Decision) -> Result<()> {
+    Decisions::change(root, |decisions| {
+        let state = match decision {
+            Decision::Confirm => State::Closed,
+            Decision::Dismiss => State::Dismissed,
+            Decision::Reopen => State::Open,
+            Decision::Split => {
+                return decisions.merges.retain(|ids| !ids.iter().any(|id| gap.question_ids.contains(id)));
+            }
+        };
+        let earlier = || decisions.about(gap)?.answer.clone();
+        let answer = gap.answered_by.as_ref().map(Quote::digest).or_else(earlier);
+        let ruling = Ruling { state, at: Timestamp::now(), answer };
+        decisions.questions.extend(gap.question_ids.iter().map(|id| (id.clone(), ruling.clone())));
+    })
+}
+
+/// What was decided about the parts is dropped, so that none of them hides the others.
+pub fn merge(root: &Root, gaps: &[&Gap]) -> Result<()> {
+    Decisions::change(root, |decisions| {
+        let ids: Vec<String> = gaps.iter().flat_map(|gap| gap.question_ids.clone()).collect();
+        ids.iter().for_each(|id| drop(decisions.questions.remove(id)));
+        decisions.merges.push(ids);
+    })
+}

@@ -1,0 +1,153 @@
+//! How surely two questions are one need.
+//!
+//! To the cosine of the whole questions it adds credit for sharing a word that the documents rarely use, and takes some
+//! away when each has a telling word that the other lacks ("restart Kafka", "restart Redis").
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::index::{self, Meaning, Place, Snapshot, terms};
+use crate::model::{Models, Vector};
+
+/// These three were fitted by logistic regression, on the grouped questions of the corpora marked `fit`.
+const SHARED_WORD: f32 = 0.33;
+const LACKED_WORD: f32 = 0.27;
+const ALIKE_IN_MEANING: f32 = 0.405;
+/// Below this cosine the words are not compared, and count as they do for most such pairs.
+const DISTANT: f32 = 0.25;
+const USUAL_LOSS: f32 = 0.09;
+/// Two questions of three words that share two are not alike by that alone: the third tends to name the system.
+const ALIKE_IN_WORDS: f32 = 0.68;
+const KEPT_WORDS: usize = 12;
+/// The numbers of a unit vector are stored as bytes, times this.
+const SCALE: f32 = 400.0;
+
+/// What is compared of a question. Without the models its vectors are empty.
+#[derive(Serialize, Deserialize)]
+pub struct Profile {
+    vector: Vec<i8>,
+    words: Vec<Word>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Word {
+    term: String,
+    vector: Vec<i8>,
+    /// In the documents, from 0 to 1.
+    rarity: f32,
+    /// How much of the question's meaning it carries; 1 for the word that carries most.
+    weight: f32,
+}
+
+impl Profile {
+    /// Above zero, the two belong together.
+    pub fn likeness(&self, other: &Self) -> f32 {
+        if self.vector.is_empty() {
+            let shared = self.terms().filter(|term| other.terms().any(|theirs| theirs == *term)).count();
+            return shared as f32 / ((self.words.len() * other.words.len()).max(1) as f32).sqrt() - ALIKE_IN_WORDS;
+        }
+        let whole = cosine(&self.vector, &other.vector);
+        if whole < DISTANT {
+            return whole - USUAL_LOSS - ALIKE_IN_MEANING;
+        }
+        let (mut shared, mut ours, mut theirs) = (0.0f32, [0.0f32; KEPT_WORDS], [0.0f32; KEPT_WORDS]);
+        for (a, nearest_to_a) in self.words.iter().zip(&mut ours) {
+            for (b, nearest_to_b) in other.words.iter().zip(&mut theirs) {
+                let near = cosine(&a.vector, &b.vector);
+                shared = shared.max(near * a.rarity.min(b.rarity));
+                (*nearest_to_a, *nearest_to_b) = (nearest_to_a.max(near), nearest_to_b.max(near));
+            }
+        }
+        whole + SHARED_WORD * shared - LACKED_WORD * self.lacked(ours).min(other.lacked(theirs)) - ALIKE_IN_MEANING
+    }
+
+    /// A quick estimate that ranks others as `likeness` roughly would.
+    pub fn closeness(&self, other: &Self) -> f32 {
+        if self.vector.is_empty() { self.likeness(other) } else { cosine(&self.vector, &other.vector) }
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = &str> {
+        self.words.iter().map(|word| word.term.as_str())
+    }
+
+    fn lacked(&self, nearest: [f32; KEPT_WORDS]) -> f32 {
+        self.words.iter().zip(nearest).map(|(word, near)| word.weight * (0.8 - near)).fold(0.0, f32::max)
+    }
+}
+
+/// Makes profiles, on any number of threads.
+pub struct Reader<'a> {
+    snapshot: &'a Snapshot,
+    models: Option<&'a Models>,
+    /// How many documents hold each term seen so far.
+    holders: Mutex<HashMap<String, usize>>,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(snapshot: &'a Snapshot, models: Option<&'a Models>) -> Self {
+        Self { snapshot, models, holders: Mutex::default() }
+    }
+
+    pub fn read(&self, question: &str) -> Result<Profile> {
+        let text = index::without_noise(question);
+        let (vector, mut found): (_, Vec<(String, Vec<i8>, f32)>) = match self.models {
+            Some(models) => {
+                let Meaning { vector, words } = Meaning::of(&text, models);
+                let words =
+                    words.iter().map(|word| (word.term.clone(), packed(&word.vector, word.length()), word.length()));
+                (packed(&vector, 1.0), words.collect())
+            }
+            None => (
+                Vec::new(),
+                super::by_frequency(&terms::list(&text))
+                    .into_iter()
+                    .map(|term| (term.clone(), Vec::new(), 1.0))
+                    .collect(),
+            ),
+        };
+        found.sort_by(|a, b| b.2.total_cmp(&a.2));
+        let mut words = Vec::new();
+        for (term, vector, length) in found {
+            let holders = self.holders(&term)?;
+            // Hosts, ids and counts differ from one incident to the next.
+            if words.len() < KEPT_WORDS && (holders > 0 || !term.contains(|c: char| c.is_ascii_digit())) {
+                let rarity = self.rarity(holders);
+                words.push(Word { term, vector, rarity, weight: length * length * (rarity + 0.1) });
+            }
+        }
+        let heaviest = words.iter().map(|word| word.weight).fold(f32::MIN_POSITIVE, f32::max);
+        words.iter_mut().for_each(|word| word.weight /= heaviest);
+        Ok(Profile { vector, words })
+    }
+
+    /// Among a few documents every word is rare, so there it tends to a middling value.
+    fn rarity(&self, holders: usize) -> f32 {
+        let documents = self.snapshot.totals().documents as f32;
+        let measured =
+            ((documents + 1.0) / (holders as f32 + 1.0)).ln() / (documents + 1.0).ln().max(f32::MIN_POSITIVE);
+        (documents * measured + 10.0 * 0.4) / (documents + 10.0)
+    }
+
+    fn holders(&self, term: &str) -> Result<usize> {
+        if let Some(&known) = self.holders.lock().get(term) {
+            return Ok(known);
+        }
+        let mut files = HashSet::new();
+        for place in [Place::Body, Place::Headings, Place::Title] {
+            self.snapshot.postings(place, term, |posting| files.extend([posting.file]))?;
+        }
+        self.holders.lock().insert(term.into(), files.len());
+        Ok(files.len())
+    }
+}
+
+fn packed(vector: &Vector, length: f32) -> Vec<i8> {
+    vector.iter().map(|value| (value * SCALE / length).round() as i8).collect()
+}
+
+fn cosine(a: &[i8], b: &[i8]) -> f32 {
+    a.iter().zip(b).map(|(&a, &b)| i32::from(a) * i32::from(b)).sum::<i32>() as f32 / (SCALE * SCALE)
+}

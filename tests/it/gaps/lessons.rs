@@ -1,0 +1,51 @@
+//! Teaching, and what becomes of a lesson as the documents change.
+
+use super::*;
+
+const TAUGHT: &str = "Yesterday's shipment broke checkout, how do we undo the damage?";
+const SECTION: &str = "kb/manual/deploy.md#roll-back-a-deploy";
+
+/// The place cited, if the answer says that it was taught.
+fn taught(folder: &Folder, question: &str) -> Option<String> {
+    let answer = folder.run(&["ask", "--json", question]).json();
+    answer["notices"].to_string().contains("taught").then(|| text(&answer["sources"][0]["url"])[1..].to_owned())
+}
+
+#[test]
+fn rewordings_gain_and_near_misses_do_not() {
+    for folder in [team(), team().with_models()] {
+        let id = folder.run(&["lessons", "teach", TAUGHT, SECTION, "--json"]).json()["id"].clone();
+        assert_eq!(taught(&folder, "how to undo the damage when a shipment broke checkout").unwrap(), SECTION);
+        assert_eq!(taught(&folder, "Yesterday's shipment broke Kafka, how do we undo the damage?"), None);
+        assert_eq!(taught(&folder, "Yesterday's shipment broke checkout, how do we refund the customers?"), None);
+        run(&folder, &["lessons", "undo", text(&id)]);
+        assert_eq!(taught(&folder, TAUGHT), None);
+    }
+}
+
+#[test]
+fn a_lesson_follows_renames_and_lapses_without_moving_to_a_twin() {
+    let folder = team();
+    folder.write("kb/manual/staging.md", DEPLOY);
+    run(&folder, &["lessons", "teach", TAUGHT, SECTION]);
+    folder.write("kb/manual/deploy.md", DEPLOY.replace("Roll back a deploy", "Go back"));
+    assert_eq!(taught(&folder, TAUGHT).unwrap(), "kb/manual/deploy.md#go-back");
+
+    std::fs::remove_file(folder.dir.join("kb/manual/deploy.md")).unwrap();
+    folder.write("kb/manual/ops/shipping.md", DEPLOY);
+    assert_eq!(taught(&folder, TAUGHT).unwrap(), "kb/manual/ops/shipping.md#roll-back-a-deploy");
+
+    folder.write("kb/manual/ops/shipping.md", DEPLOY.split("## Roll").next().unwrap());
+    assert_eq!(taught(&folder, TAUGHT), None);
+    assert_eq!(folder.run(&["lessons", "--json"]).json()[0]["lapsed"], true);
+}
+
+#[test]
+fn damaged_lessons_are_neither_in_the_way_nor_written_over() {
+    let folder = team();
+    assert!(folder.run(&["lessons", "teach", TAUGHT, "kb/manual/deploy.md#nothing"]).stderr.contains("no section"));
+    folder.write(".kb/state/lessons.json", r#"{"format":2,"other":[]}"#);
+    run(&folder, &["ask", COVERED]);
+    assert!(folder.run(&["lessons", "teach", TAUGHT, SECTION]).stderr.contains("format 2"));
+    assert!(folder.read(".kb/state/lessons.json").contains("other"));
+}

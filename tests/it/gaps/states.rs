@@ -1,0 +1,90 @@
+//! How gaps close, reopen and merge, and how they are listed.
+
+use super::*;
+
+const LONG_AGO: &str = "2020-01-06T00:00:00Z";
+
+fn states(folder: &Folder) -> Vec<String> {
+    gaps(folder).iter().map(|gap| text(&gap["state"]).into()).collect()
+}
+
+#[test]
+fn a_refusal_that_is_now_answered_waits_for_a_person() {
+    let folder = team();
+    folder.run(&["ask", UNCOVERED]);
+    let id = text(&gaps(&folder)[0]["id"]).to_owned();
+    folder.write("kb/manual/licence.md", LICENCE);
+    let gap = &gaps(&folder)[0];
+    assert_eq!((text(&gap["state"]), text(&gap["id"])), ("probably-closed", &*id));
+    assert!(text(&gap["answeredBy"]["passage"]).contains("zorblax renew --year"));
+
+    run(&folder, &["gaps", "reopen", &id]);
+    assert_eq!(states(&folder), ["open"]);
+    folder.write("kb/manual/licence.md", LICENCE.replace("--year", "--years 2"));
+    assert_eq!(states(&folder), ["probably-closed"]);
+    run(&folder, &["gaps", "confirm", &id]);
+    assert_eq!(folder.run(&["gaps", "--json"]).json(), json!([]));
+
+    std::fs::remove_file(folder.dir.join("kb/manual/licence.md")).unwrap();
+    folder.run(&["ask", UNCOVERED]);
+    assert_eq!(states(&folder), ["open"]);
+}
+
+#[tokio::test]
+async fn a_poor_answer_stays_open_until_it_changes_and_a_vote_then_closes_it() {
+    let folder = team();
+    let server = folder.serve().ready().await;
+    vote(&server, COVERED, false).await;
+    vote(&server, COVERED, true).await;
+    folder.write("kb/manual/licence.md", LICENCE);
+    assert_eq!(states(&folder), ["open"]);
+
+    folder.write("kb/manual/deploy.md", DEPLOY.replace("skiff rollback", "skiff rollback --migrations"));
+    let page = server.get("/gaps").await.text().await.unwrap();
+    assert!(page.contains("Probably closed") && page.contains("--migrations"), "{page}");
+    vote(&server, COVERED, true).await;
+    assert_eq!(states(&folder), ["closed"]);
+}
+
+#[test]
+fn another_tools_poor_answer_is_compared_with_what_was_answered_at_first() {
+    let folder = team();
+    let line =
+        json!({ "Question": COVERED, "Answer": "Revert it (kb/manual/deploy.md)", "Helpful": false, "At": LONG_AGO });
+    folder.write("feedback.jsonl", line.to_string());
+    assert_eq!(states(&folder), ["open"]);
+    folder.write("kb/manual/deploy.md", DEPLOY.replace("Pause", "Freeze"));
+    assert_eq!(states(&folder), ["probably-closed"]);
+}
+
+#[test]
+fn merges_and_dismissals_outlast_the_cache() {
+    let folder = team();
+    folder.write(
+        "feedback.jsonl",
+        [UNCOVERED, "Quux seats ran out", "banana bread"].map(|text| refusal(text, LONG_AGO)).concat(),
+    );
+    let id = |title: &str| {
+        gaps(&folder).iter().find(|gap| gap["title"] == title).map(|gap| text(&gap["id"]).to_owned()).unwrap()
+    };
+    let (licence, seats, bread) = (id(UNCOVERED), id("Quux seats ran out"), id("banana bread"));
+    run(&folder, &["gaps", "merge", &licence, &seats]);
+    run(&folder, &["gaps", "dismiss", &bread]);
+    std::fs::remove_dir_all(folder.dir.join(".kb/cache")).unwrap();
+    assert_eq!(states(&folder), ["open", "dismissed"]);
+    assert_eq!(gaps(&folder)[0]["count"], 2);
+    run(&folder, &["gaps", "split", &seats]);
+    run(&folder, &["gaps", "reopen", &bread]);
+    assert_eq!(states(&folder), ["open"; 3]);
+    assert_eq!(folder.run(&["gaps", "dismiss", "nothing"]).code, 2);
+}
+
+#[test]
+fn a_period_and_the_exports_list_the_same_gaps() {
+    let folder = team();
+    folder.write("feedback.jsonl", refusal(UNCOVERED, LONG_AGO) + &refusal("=SUM(A1) <b>quux", "2020-03-02T10:00:00Z"));
+    let listed = |format| run(&folder, &["gaps", "--since", "2020-03-02", format]);
+    assert!(listed("--csv").contains(",'=SUM(A1) <b>quux,1,open,create,") && listed("--csv").lines().count() == 2);
+    assert!(listed("--markdown").contains("## =SUM(A1) \\<b\\>quux") && !listed("--markdown").contains("Zorblax"));
+    assert_eq!(folder.run(&["gaps", "--since", "7d", "--json"]).json(), json!([]));
+}
