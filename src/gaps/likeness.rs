@@ -16,6 +16,10 @@ use crate::model::{Models, Vector};
 const SHARED_WORD: f32 = 0.33;
 const LACKED_WORD: f32 = 0.27;
 const ALIKE_IN_MEANING: f32 = 0.405;
+/// Two short questions about different systems are mostly the same words, so their names have to decide.
+const SHORT_WORDS: usize = 6;
+const SAME_NAME: f32 = 0.55;
+const OTHER_NAME: f32 = 0.45;
 /// Below this cosine the words are not compared, and count as they do for most such pairs.
 const DISTANT: f32 = 0.25;
 const USUAL_LOSS: f32 = 0.09;
@@ -40,6 +44,8 @@ struct Word {
     rarity: f32,
     /// How much of the question's meaning it carries; 1 for the word that carries most.
     weight: f32,
+    /// The models' vocabulary lacks it, as it does the names of most systems.
+    is_name: bool,
 }
 
 impl Profile {
@@ -54,14 +60,21 @@ impl Profile {
             return whole - USUAL_LOSS - ALIKE_IN_MEANING;
         }
         let (mut shared, mut ours, mut theirs) = (0.0f32, [0.0f32; KEPT_WORDS], [0.0f32; KEPT_WORDS]);
+        let mut names = None::<f32>;
         for (a, nearest_to_a) in self.words.iter().zip(&mut ours) {
             for (b, nearest_to_b) in other.words.iter().zip(&mut theirs) {
                 let near = cosine(&a.vector, &b.vector);
                 shared = shared.max(near * a.rarity.min(b.rarity));
+                if a.is_name && b.is_name {
+                    names = Some(names.map_or(near, |best| best.max(near)));
+                }
                 (*nearest_to_a, *nearest_to_b) = (nearest_to_a.max(near), nearest_to_b.max(near));
             }
         }
-        whole + SHARED_WORD * shared - LACKED_WORD * self.lacked(ours).min(other.lacked(theirs)) - ALIKE_IN_MEANING
+        let is_short = self.words.len().max(other.words.len()) <= SHORT_WORDS;
+        let names_differ = is_short && names.is_some_and(|near| near < SAME_NAME);
+        let lacked = LACKED_WORD * self.lacked(ours).min(other.lacked(theirs)) + OTHER_NAME * f32::from(names_differ);
+        whole + SHARED_WORD * shared - lacked - ALIKE_IN_MEANING
     }
 
     /// A quick estimate that ranks others as `likeness` roughly would.
@@ -109,13 +122,23 @@ impl<'a> Reader<'a> {
             ),
         };
         found.sort_by(|a, b| b.2.total_cmp(&a.2));
-        let mut words = Vec::new();
+        let (mut words, mut names) = (Vec::new(), HashSet::new());
+        terms::for_each(&text, |term| {
+            let is_name = self.models.is_some_and(|models| !models.is_whole_word(&text[term.span].to_lowercase()));
+            names.extend(is_name.then(|| term.text.to_owned()));
+        });
         for (term, vector, length) in found {
             let holders = self.holders(&term)?;
             // Hosts, ids and counts differ from one incident to the next.
             if words.len() < KEPT_WORDS && (holders > 0 || !term.contains(|c: char| c.is_ascii_digit())) {
                 let rarity = self.rarity(holders);
-                words.push(Word { term, vector, rarity, weight: length * length * (rarity + 0.1) });
+                words.push(Word {
+                    is_name: names.contains(&term),
+                    term,
+                    vector,
+                    rarity,
+                    weight: length * length * (rarity + 0.1),
+                });
             }
         }
         let heaviest = words.iter().map(|word| word.weight).fold(f32::MIN_POSITIVE, f32::max);

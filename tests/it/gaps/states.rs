@@ -88,3 +88,11 @@ fn a_period_and_the_exports_list_the_same_gaps() {
     assert!(listed("--markdown").contains("## =SUM(A1) \\<b\\>quux") && !listed("--markdown").contains("Zorblax"));
     assert_eq!(folder.run(&["gaps", "--since", "7d", "--json"]).json(), json!([]));
 }
+
+#[test]
+fn with_the_models_another_system_is_another_gap() {
+    let folder = team().with_models();
+    let questions = ["How do I restart Kafka?", "restart the kafka broker", "How do I restart Redis?"];
+    folder.write("feedback.jsonl", questions.map(|text| refusal(text, LONG_AGO)).concat());
+    assert_eq!(gaps(&folder).iter().map(|gap| &gap["count"]).collect::<Vec<_>>(), [2, 1]);
+}
