@@ -86,8 +86,9 @@ pub fn stubs(document: &Document) -> Vec<Problem> {
     }
     let (mut problems, mut at) = (Vec::new(), 1);
     while let Some(section) = document.sections.get(at) {
-        // A title may stand right above a heading of its own level.
-        if document.is_stub(at) && !(section.trail.is_empty() && section.blocks.is_empty()) {
+        // A title, or a step that its heading says all about, needs no text.
+        let is_complete = section.blocks.is_empty() && (section.trail.is_empty() || section.is_step());
+        if document.is_stub(at) && !is_complete {
             problems.push(stub(section.lines[0], &format!("the section “{}” is a stub", section.heading)));
             at = document.subtree(at).end;
         } else {
@@ -116,6 +117,6 @@ mod tests {
     fn a_stub_is_named_once_at_its_outermost_heading() {
         assert_eq!(stub_lines("# A\n\n## B\n\nTODO\n"), [1]);
         assert_eq!(stub_lines("# A\n\ntext\n\n## B\n\n### C\n\nTBD\n\n## D\n\n### E\n\ntext\n\n## F\n"), [5, 17]);
-        assert!(stub_lines("# A\n\n## B\n\ntext\n").is_empty());
+        assert!(stub_lines("# A\n\n## 1. Log in\n\n## 2. Restart\n\ntext\n").is_empty());
     }
 }

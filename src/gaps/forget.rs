@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::decisions::Decisions;
 use super::{cache, describe};
+use crate::answer::{quote, shortened};
 use crate::feedback::{Log, Record};
 use crate::files;
 use crate::lessons::{self, Saved, question_id};
@@ -102,10 +103,12 @@ impl Texts {
             let opening = Value::from(&question[..question.floor_char_boundary(OPENING_BYTES)]).to_string();
             openings.push(if question.len() < TELLING_BYTES { opening } else { opening[1..opening.len() - 1].into() });
             forms.extend(question.lines().map(str::trim).filter(|line| line.len() >= TELLING_BYTES).map(String::from));
-            let one_line = question.split_whitespace().collect::<Vec<_>>().join(" ");
-            forms.extend([describe::title(&question), one_line, question]);
+            forms.extend([describe::title(&question), question]);
         }
         forms.extend(notes.map(|note| credentials::mask(note.trim()).into_owned()));
+        // Drafts hold them as Markdown, on one line.
+        let one_line = |form: &String| shortened(form, usize::MAX);
+        forms.extend(Vec::from_iter(forms.iter().flat_map(|form| [one_line(form), quote::escape(&one_line(form))])));
         forms.retain(|form| !form.is_empty());
         forms.sort_by(|a, b| (b.len(), b).cmp(&(a.len(), a)));
         forms.dedup();
@@ -147,8 +150,34 @@ impl Texts {
     }
 
     fn erased(&self, text: &str) -> String {
-        self.forms.iter().fold(text.to_owned(), |text, form| {
-            if form.len() >= TELLING_BYTES || text == *form { text.replace(form, MARK) } else { text }
-        })
+        let mut text = text.to_owned();
+        for form in &self.forms {
+            if form.len() >= TELLING_BYTES || text == *form {
+                text = text.replace(form, MARK);
+            }
+            // A copy that was cut short goes up to the end of its line.
+            let opening = &form[..form.floor_char_boundary(OPENING_BYTES)];
+            while let Some(start) = text.find(opening).filter(|_| opening.len() < form.len()) {
+                let rest = start + opening.len();
+                text.replace_range(start..text[rest..].find('\n').map_or(text.len(), |end| rest + end), MARK);
+            }
+        }
+        text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copies_go_also_when_escaped_or_cut_short() {
+        let long = "the *ledger* of Quuxley is wrong ".repeat(9);
+        let texts = Texts::of(
+            &["Who is [Quuxley]?".into(), long.clone(), "id".into()].into(),
+            ["ask Quuxley's lead"].into_iter(),
+        );
+        let draft = format!("# Who is \\[Quuxley\\]?\nAsked: {}…\nNote: ask Quuxley's lead\nvalid\n", &long[..200]);
+        assert_eq!(texts.erased(&draft), format!("# {MARK}\nAsked: {MARK}\nNote: {MARK}\nvalid\n"));
     }
 }

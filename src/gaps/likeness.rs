@@ -17,7 +17,7 @@ const SHARED_WORD: f32 = 0.33;
 const LACKED_WORD: f32 = 0.27;
 const ALIKE_IN_MEANING: f32 = 0.405;
 /// Two short questions about different systems are mostly the same words, so their names have to decide.
-const SHORT_WORDS: usize = 6;
+const SHORT_WORDS: usize = 4;
 const SAME_NAME: f32 = 0.55;
 const OTHER_NAME: f32 = 0.45;
 /// Below this cosine the words are not compared, and count as they do for most such pairs.
