@@ -13,6 +13,7 @@ pub mod eval;
 pub mod feedback;
 pub mod files;
 pub mod gaps;
+mod git;
 pub mod harness;
 pub mod index;
 pub mod lessons;

@@ -3,26 +3,19 @@
 //! Nothing is checked out and only plumbing commits, so none of the repository's hooks, filters or signers runs.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::home::Home;
 use super::{Board, Task};
-use crate::files;
 use crate::root::Root;
+use crate::{files, git};
 
 const BRANCHES: &str = "kb-draft/";
-const SETTINGS: [&str; 6] = [
-    "core.hooksPath=/dev/null",
-    "core.fsmonitor=false",
-    "core.splitIndex=false",
-    "protocol.allow=never",
-    "user.name=kb draft",
-    "user.email=kb-draft@localhost",
-];
+const SETTINGS: [&str; 4] =
+    ["core.hooksPath=/dev/null", "core.splitIndex=false", "user.name=kb draft", "user.email=kb-draft@localhost"];
 /// Set when we are run from a hook, and they would point git at the user's own index.
 const INHERITED: [&str; 4] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 
@@ -111,14 +104,11 @@ pub fn drop_branch(root: &Root, Commit { branch, id }: &Commit) {
 }
 
 fn git(dir: &Path, args: &[&str]) -> Result<String> {
-    let mut command = Command::new("git");
-    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(args);
-    command.current_dir(dir).env("GIT_NO_LAZY_FETCH", "1").stdin(Stdio::null());
+    let mut command = git::command(dir);
+    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     for name in INHERITED {
         command.env_remove(name);
     }
     let _turn = ONE_AT_A_TIME.lock();
-    let output = command.output().context("cannot run git")?;
-    ensure!(output.status.success(), "git {} failed: {}", args[0], String::from_utf8_lossy(&output.stderr).trim());
-    Ok(String::from_utf8_lossy(&output.stdout).trim_end_matches(['\n', '\r']).to_owned())
+    Ok(String::from_utf8_lossy(&git::output(command, args)?).trim_end_matches(['\n', '\r']).to_owned())
 }

@@ -3,7 +3,6 @@
 pub mod audit;
 pub mod call;
 mod effects;
-mod git;
 mod guard;
 pub mod hooks;
 pub mod init;

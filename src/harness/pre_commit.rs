@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::{git, paths};
-use crate::files;
+use super::paths;
 use crate::scan::{Finding, credentials, injection};
+use crate::{files, git};
 
 #[derive(Debug, Default)]
 pub struct Staged {

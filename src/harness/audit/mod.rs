@@ -10,8 +10,9 @@ use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{git, paths, pre_commit, wiring};
+use super::{paths, pre_commit, wiring};
 use crate::config::Config;
+use crate::git;
 use crate::root::Root;
 use crate::{files, trust};
 
