@@ -63,6 +63,13 @@ pub fn append_line(path: &Path, line: &str) -> Result<()> {
     append().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Opens a file that is there to be locked, creating it and its folder. The system frees a dead holder's lock.
+pub fn open_lock(path: &Path) -> std::io::Result<std::fs::File> {
+    std::fs::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
+    // Windows will not lock a file that is open for appending alone.
+    std::fs::File::options().read(true).append(true).create(true).open(path)
+}
+
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }

@@ -143,8 +143,7 @@ impl Lock {
     /// Waits for it.
     pub fn take(path: &Path) -> Result<Self> {
         let take = || {
-            std::fs::create_dir_all(path.parent().unwrap_or(path))?;
-            let file = File::options().create(true).append(true).read(true).open(path)?;
+            let file = files::open_lock(path)?;
             file.lock().map(|()| Self(file))
         };
         take().with_context(|| format!("cannot lock {}", path.display()))

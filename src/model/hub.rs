@@ -86,8 +86,8 @@ impl Hub {
     /// Makes the folders of `paths`, and waits for our turn. The system frees the lock of a killed process.
     fn lock(&self, file: &Pinned, paths: [&Path; 2]) -> std::io::Result<File> {
         let path = self.cache.join(".locks").join(folder_name(file)).join(file.blob).with_extension("lock");
-        paths.into_iter().chain([path.as_path()]).filter_map(Path::parent).try_for_each(fs::create_dir_all)?;
-        let lock = File::options().create(true).truncate(false).write(true).open(path)?;
+        paths.into_iter().filter_map(Path::parent).try_for_each(fs::create_dir_all)?;
+        let lock = crate::files::open_lock(&path)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 tracing::info!("waiting for another process that is downloading {}", file.repository);

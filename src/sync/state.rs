@@ -84,9 +84,7 @@ pub fn last_report(root: &Root, name: &str) -> Result<Option<Report>> {
 pub fn lock(root: &Root, name: &str) -> Result<File> {
     root.prepare()?;
     let dir = dir(root, name);
-    let open =
-        std::fs::create_dir_all(&dir).and_then(|()| File::options().create(true).append(true).open(dir.join("lock")));
-    let file = open.with_context(|| format!("cannot write in {}", dir.display()))?;
+    let file = files::open_lock(&dir.join("lock")).with_context(|| format!("cannot write in {}", dir.display()))?;
     match file.try_lock() {
         Ok(()) => Ok(file),
         Err(TryLockError::WouldBlock) => bail!("another sync of {name} is already running; wait for it to finish"),
