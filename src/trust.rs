@@ -71,7 +71,7 @@ pub fn require(root: &Root, reason: &str) -> Result<()> {
     let changes: Vec<_> = changes(root)?.iter().filter(|change| change.name != POLICY).map(Change::to_string).collect();
     ensure!(
         changes.is_empty(),
-        "{reason}, and this folder is not trusted as it stands. Read {}, then run `kb trust` in {}",
+        "{reason}, and this folder is not trusted as it stands. Read what is new: {}. Then run `kb trust` in {}",
         changes.join(", "),
         root.dir.display()
     );

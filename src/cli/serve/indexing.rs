@@ -6,6 +6,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use crate::cli::print;
+use crate::config::ModelSource;
 use crate::index::{Library, ModelState, Status};
 
 /// Where no terminal shows a spinner, long work leaves a line this often.
@@ -41,6 +42,11 @@ pub fn narrate(library: &Library) -> Result<()> {
 pub fn settle(library: &Library) -> Result<()> {
     let status = wait(library, |status| status.searchable && status.models != ModelState::Loading)?;
     advice(library, &status).iter().for_each(|advice| eprintln!("{advice}"));
+    if let Some(problem) = &status.models_problem
+        && !matches!(library.root().config.models, ModelSource::Off)
+    {
+        eprintln!("Searching by keywords only: {problem}");
+    }
     if !status.skipped.is_empty() {
         eprintln!("Some files were skipped ({}); `kb serve` names them, and says why.", status.skipped.len());
     }

@@ -62,9 +62,10 @@ pub async fn sync(
     if is_first && !run.created.is_empty() {
         run.report.notes.push(format!(
             "Permissions in {} do not follow these pages. Anyone who can read this folder, or ask this kb \
-             (in a browser, in Slack or through an agent), can now read all of {}, and a model engine is sent the parts \
+             (in a browser, in Slack or through an agent), {} read all of {}, and a model engine is sent the parts \
              that it reads. .gitignore keeps kb/synced/ out of git, unless it says !kb/synced/.",
             config.kind.service(),
+            if options.dry_run { "would be able to" } else { "can now" },
             run.folder.document_path(""),
         ));
     }

@@ -56,6 +56,16 @@ fn the_samples_answer_what_the_page_suggests() {
 }
 
 #[test]
+fn with_no_network_ask_answers_by_keywords_and_says_what_is_missing() {
+    let folder = team();
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let mut ask = folder.command(&["ask", "--models", "hub", COVERED]);
+    let ran = Ran::of(ask.env("HF_HUB_CACHE", folder.home.join("hub")).env("HF_ENDPOINT", format!("http://{closed}")));
+    assert!(ran.code == 0 && ran.stderr.contains("keywords only: cannot download"), "{ran:?}");
+    assert_eq!(folder.run(&["ask", "--models", "off", COVERED]).stderr, "");
+}
+
+#[test]
 fn a_taken_port_says_what_to_do() {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let ran = team().run(&["serve", "--port", &taken.local_addr().unwrap().port().to_string()]);
