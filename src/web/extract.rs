@@ -1,7 +1,7 @@
 //! Reading requests, so that a bad one gets a `WebError` that says what is wrong with it.
 
 use axum::extract::{Form, FromRequest, Json, Request};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, Method, StatusCode};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -34,7 +34,12 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Fields<T> {
     type Rejection = WebError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
-        let read = Form::from_request(buffered(request, MAX_BODY_BYTES).await?, state).await;
+        let mut request = buffered(request, MAX_BODY_BYTES).await?;
+        // axum looks for the fields of a HEAD in its body.
+        if request.method() == Method::HEAD {
+            *request.method_mut() = Method::GET;
+        }
+        let read = Form::from_request(request, state).await;
         read.map(|Form(fields)| Self(fields)).map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))
     }
 }

@@ -141,3 +141,19 @@ async fn a_text_file_is_shown_as_it_stands() {
     let page = Page::at(&folder.serve().ready().await, "/kb/a.txt?lines=2").await;
     assert_eq!(page.texts("mark"), ["rm *.log *.tmp <b>"]);
 }
+
+#[tokio::test]
+async fn an_uptime_check_may_use_head() {
+    let folder = team();
+    let server = folder.serve().ready().await;
+    for path in ["/", "/?q=deploy", "/kb/", "/kb/manual/deploy.md", "/gaps", "/drafts", "/sources", "/status"] {
+        assert_eq!(server.http.head(format!("{}{path}", server.url)).send().await.unwrap().status(), 200, "{path}");
+    }
+}
+
+#[tokio::test]
+async fn an_error_page_sets_commands_as_code_and_keeps_them_text() {
+    let folder = team();
+    let page = Page::at(&folder.serve().ready().await, "/kb/`<b>`.md").await;
+    assert_eq!(page.texts(".empty code"), ["<b>"]);
+}
