@@ -74,7 +74,7 @@ async fn sign_in(
 async fn sign_out(Extension(access): Extension<Arc<Access>>, headers: HeaderMap) -> Result<Response, WebError> {
     blocking(move || {
         access.sessions.end(&headers, &access.tokens);
-        Ok(with_cookie("", 0, &headers, &access, "/"))
+        Ok(with_cookie("", 0, &headers, &access, "/sign-in"))
     })
     .await
 }

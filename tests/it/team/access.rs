@@ -1,0 +1,134 @@
+//! Tokens, sessions, and that no route is open.
+
+use std::net::Ipv4Addr;
+
+use kb::service::Service;
+use kb::web::access::Access;
+use reqwest::Method;
+
+use super::*;
+use crate::support::node_dir;
+
+/// Read from the router itself, so that a new route is walked without being listed here.
+fn every_path(folder: &Folder) -> Vec<String> {
+    let access = Access::new(&folder.root(), Ipv4Addr::LOCALHOST.into()).unwrap();
+    let router = format!("{:?}", kb::web::router(Service::open(folder.root(), None).unwrap(), access.into(), None));
+    let (route, parameter) = (regex::Regex::new(r#"RouteId\(\d+\): "(/[^"]*)""#), regex::Regex::new(r"\{.*?\}"));
+    let (route, parameter) = (route.unwrap(), parameter.unwrap());
+    let paths = Vec::from_iter(route.captures_iter(&router).map(|found| parameter.replace_all(&found[1], "x").into()));
+    for known in ["/ask", "/mcp", "/kb/x", "/sources/x/sync", "/metrics", "/static/ask.js"] {
+        assert!(paths.contains(&known.to_owned()), "the walk misses {known}: {router}");
+    }
+    paths
+}
+
+#[tokio::test]
+async fn no_route_is_open_without_the_right_credentials() {
+    let folder = trusted("[alerts]\n[server]\nrequests_per_minute = 100000");
+    let server = shared(serve(&folder).args(["--listen", "0.0.0.0"])).await;
+    let wrong =
+        [("authorization", "Bearer not-the-token-at-all"), ("cookie", "kb_session=0"), ("x-forwarded-user", "a")];
+    let (nobody, stranger) = (client(&[]), client(&wrong));
+    let admin = client(&[("authorization", &format!("bearer {ADMIN_TOKEN}"))]);
+    let (mut open, mut askers_may) = (Vec::new(), Vec::new());
+    for path in every_path(&folder) {
+        for method in [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
+            let status = async |client: &reqwest::Client| {
+                client.request(method.clone(), format!("{}{path}", server.url)).send().await.unwrap().status().as_u16()
+            };
+            let (request, for_asker) = (format!("{method} {path}"), status(&server.http).await);
+            assert_eq!(status(&nobody).await, status(&stranger).await, "{request}");
+            assert!(![401, 403].contains(&status(&admin).await), "{request}");
+            assert!(for_asker != 401 && !(method.is_safe() && for_asker == 403), "{request}");
+            if status(&nobody).await != 401 && method != Method::HEAD {
+                open.push(request);
+            } else if !method.is_safe() && ![403, 405].contains(&for_asker) && path != "/mcp" {
+                askers_may.push(request);
+            } else if method == Method::HEAD {
+                assert_eq!(status(&nobody).await != 401, open.contains(&format!("GET {path}")), "{request}");
+            }
+        }
+    }
+    open.sort();
+    askers_may.sort();
+    assert_eq!(open, ["GET /sign-in", "GET /static/base.css", "GET /static/icon.svg", "POST /sign-in"]);
+    let asking =
+        ["POST /", "POST /alerts", "POST /ask", "POST /feedback", "POST /sign-out", "POST /vote", "PUT /alerts"];
+    assert_eq!(askers_may, asking);
+}
+
+#[test]
+fn a_service_that_others_could_reach_does_not_start_open() {
+    let folder = trusted("");
+    assert_refuses_to_start(serve(&folder).args(["--listen", "0.0.0.0"]), "needs authentication");
+    assert_refuses_to_start(serve(&folder).env("KB_TOKEN", ""), "KB_TOKEN is not set");
+    assert_refuses_to_start(serve(&folder).env("KB_TOKEN", "short"), "at least 16");
+    assert_refuses_to_start(serve(&folder).env("KB_TOKEN", TOKEN).env("KB_ADMIN_TOKEN", TOKEN), "make them differ");
+    for (config, reason) in [
+        ("[server]\nlisten = '0.0.0.0'", "needs authentication"),
+        ("[server]\nurl = 'https://kb.example.com'", "needs authentication"),
+        ("[server]\ntoken_env = 'OURS'", "OURS is not set"),
+        ("[server.proxy]", "which proxy"),
+    ] {
+        assert_refuses_to_start(&mut serve(&trusted(config)), reason);
+    }
+}
+
+#[test]
+fn the_team_settings_need_trust() {
+    for config in ["[server]\nlisten = '0.0.0.0'", "[alerts]", "[slack]\nbase_url = 'http://127.0.0.1:1'"] {
+        let folder = Folder::with(&[("config.toml", config)]);
+        assert_refuses_to_start(serve(&folder).env("KB_TOKEN", TOKEN), "kb trust");
+    }
+}
+
+#[tokio::test]
+async fn a_session_outlasts_a_restart_but_not_a_sign_out_or_a_new_token() {
+    let folder = trusted("");
+    let server = shared(&mut serve(&folder)).await;
+    let sign_in = async |token| {
+        let request = client(&[]).post(format!("{}/sign-in", server.url));
+        request.form(&[("token", token), ("next", "/gaps")]).send().await.unwrap()
+    };
+    assert_eq!(sign_in("not-the-token").await.status(), 401);
+    let mut browsers = Vec::new();
+    for _ in 0..2 {
+        let response = sign_in(TOKEN).await;
+        let cookie = response.headers()["set-cookie"].to_str().unwrap();
+        assert!(cookie.contains("HttpOnly") && !cookie.contains(TOKEN) && response.headers()["location"] == "/gaps");
+        browsers.push(client(&[("cookie", &format!("other=é; {}", cookie.split(';').next().unwrap()))]));
+    }
+    let from_elsewhere = browsers[0].post(format!("{}/sign-out", server.url)).header("origin", "https://other.example");
+    assert_eq!(from_elsewhere.send().await.unwrap().status(), 403);
+    browsers[1].post(format!("{}/sign-out", server.url)).send().await.unwrap();
+    drop(server);
+    for (token, expected) in [(TOKEN, [200, 401]), ("a-new-token-for-the-tests", [401, 401])] {
+        let server = Server::start(serve(&folder).env("KB_TOKEN", token));
+        for (browser, status) in browsers.iter().zip(expected) {
+            assert_eq!(browser.get(format!("{}/status", server.url)).send().await.unwrap().status(), status);
+        }
+    }
+}
+
+#[tokio::test]
+async fn mcp_takes_the_token_under_the_team_s_own_name() {
+    let folder = trusted("");
+    let server = shared(&mut serve(&folder)).await;
+    let request = server.http.post(format!("{}/mcp", server.url)).header("host", "kb.example.com");
+    let call = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call",
+        "params": { "name": "ask", "arguments": { "question": ROLL_BACK } } });
+    let reply = request.header("accept", "application/json, text/event-stream").json(&call).send().await.unwrap();
+    assert!(reply.text().await.unwrap().contains("skiff rollback"));
+}
+
+#[tokio::test]
+async fn sign_in_and_follow_a_firing_alert_in_a_browser() {
+    let folder = trusted("[alerts]");
+    let server = shared(&mut serve(&folder)).await;
+    let summary = json!({ "summary": "The disk of <b>db-1</b> is 97% full", "runbook_url": "javascript:alert(1)" });
+    let firing = [alert("NodeDiskFull", "db-1", summary), alert("ZorblaxLicenceLapsed", "app-1", json!({}))];
+    super::alerts::fire(&server, &firing).await;
+    let ran = Ran::of(Command::new("node").args(["journeys/team.mjs", &server.url, TOKEN]).current_dir(node_dir()));
+    assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
+    assert_eq!(feedback(&folder).last().unwrap()["Helpful"], true);
+}
