@@ -21,9 +21,34 @@ async function refresh() {
   const title = fresh?.querySelector("h2");
   heading.textContent = title?.textContent ?? "This list may be out of date; reload the page";
   title?.remove();
-  const inUse = list.contains(document.activeElement) || list.querySelector(".alert[open] .turn");
-  if (fresh && !inUse) {
-    list.replaceChildren(heading, ...fresh.children);
-    addCopyButtons(list);
+  if (fresh) merge([...fresh.children]);
+}
+
+/**
+ * An alert that is being read stays as it is, and the others change around it.
+ * @param {Element[]} rows
+ */
+function merge(rows) {
+  const old = [...list.children].filter((row) => row !== heading);
+  const reading = old.filter((row) => row.matches("[open]:has(.turn)"));
+  const focused = old.find((row) => row.contains(document.activeElement));
+  for (const row of old) if (!reading.includes(row)) row.remove();
+  let last = /** @type {Element} */ (heading);
+  for (const row of rows) {
+    const at = reading.findIndex((kept) => nameOf(kept) === nameOf(row));
+    if (at >= 0) {
+      [last] = reading.splice(at, 1);
+      continue;
+    }
+    last.after(row);
+    last = row;
+    addCopyButtons(row);
+    const handle = /** @type {HTMLElement} */ (row.firstElementChild);
+    if (focused && nameOf(focused) === nameOf(row)) handle.focus({ preventScroll: true });
   }
+}
+
+/** @param {Element} row */
+function nameOf(row) {
+  return row.getAttribute("data-name");
 }

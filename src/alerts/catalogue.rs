@@ -1,10 +1,11 @@
 //! Finds the document that an alert names outright: by its `runbook_url`, or by a title, file or heading.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 
 use super::Alert;
 use crate::corpus::Document;
@@ -110,8 +111,8 @@ fn steps(path: &str) -> Vec<String> {
 
 /// The id in a link to Confluence, Notion or Drive, which has many addresses for one page; or else the address.
 fn page_key(address: &str) -> String {
-    static ID: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-        regex::Regex::new(r"(?:/pages/|pageId=)([0-9]+)\b|/d/([0-9A-Za-z_-]{20,})|[/-]([0-9a-f]{32})(?:$|\?)").unwrap()
+    static ID: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:/pages/|pageId=)([0-9]+)\b|/d/([0-9A-Za-z_-]{20,})|[/-]([0-9a-f]{32})(?:$|\?)").unwrap()
     });
     let id = ID.captures(address).and_then(|found| found.iter().skip(1).flatten().next());
     let host = address.split('/').nth(2).unwrap_or_default().trim_start_matches("www.");

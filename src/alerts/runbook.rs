@@ -10,7 +10,7 @@ use super::catalogue::{Catalogue, letters};
 use crate::answer::selection::Selection;
 use crate::answer::{self, Answer, AskError, REFUSAL, Source, local, quote};
 use crate::config::EngineKind;
-use crate::corpus::Document;
+use crate::corpus::{BlockKind, Document, Section};
 use crate::index::Library;
 use crate::retrieve::{self, is_remedy};
 
@@ -48,19 +48,26 @@ fn refusal(alert: &Alert, answer: Answer) -> Answer {
     Answer { answer: text, not_in_kb: true, sources: Vec::new(), stub: None, notices, ..answer }
 }
 
-/// Alerts of one family share most of their words, but not their procedures.
+/// Alerts of one family share most of their words, and mention each other, but not their procedures.
 fn is_for_other_alerts(document: &Document, alert: &Alert) -> bool {
-    static ALERT_NAME: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^[A-Za-z][a-z0-9]*(?:[A-Z]+[a-z0-9]+){2,}[A-Z]*$|^(?:[A-Z]+[a-z]+){2}$").unwrap()
-    });
-    let file = document.path.rsplit('/').next().and_then(|name| name.split('.').next());
-    let headings = document.sections.iter().map(|section| section.heading.as_str());
-    let names = Vec::from_iter(headings.chain(file).filter(|name| ALERT_NAME.is_match(name)));
-    // One name of two parts may as well be a product's, as RabbitMq is.
-    let is_product = |name: &&str| {
-        name.matches(char::is_uppercase).count() <= 2 && letters(&alert.question()).contains(&letters(name))
-    };
-    !names.iter().all(is_product) && !letters(&document.markdown).contains(&letters(&alert.name))
+    let (name, question) = (letters(&alert.name), letters(&alert.question()));
+    let headings = || document.sections.iter().map(|section| section.heading.as_str());
+    if headings().chain([document.title.as_str()]).any(|heading| letters(heading).contains(&name)) {
+        return false;
+    }
+    let file = document.path.rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default();
+    match humps(file) {
+        3.. => true,
+        // It may as well be a product's name, as PagerDuty is.
+        2 if !question.contains(&letters(file)) => true,
+        _ => headings().any(|heading| humps(heading) > 2) && !letters(&document.markdown).contains(&name),
+    }
+}
+
+/// How many words a name like `KubeAPIDown` is made of; 0 for any other text.
+fn humps(name: &str) -> usize {
+    static HUMP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]").unwrap());
+    if name.chars().all(|c| c.is_ascii_alphanumeric()) { HUMP.find_iter(name).count() + 1 } else { 0 }
 }
 
 /// The sections that are about the alert. A title stands for its whole document.
@@ -82,10 +89,12 @@ fn remedies(document: &Document, scope: Range<usize>) -> Vec<usize> {
 /// Nothing is written, or it says what the alert means and leaves all that is to be done for later.
 fn is_stub(document: &Document, scope: Range<usize>) -> bool {
     let remedies = remedies(document, scope.clone());
-    let blocks =
-        || document.sections[scope.clone()].iter().flat_map(|section| &document.blocks[section.blocks.clone()]);
-    let has_command = blocks().any(|block| block.kind == crate::corpus::BlockKind::Code && !block.placeholder);
-    blocks().all(|block| block.placeholder)
+    let blocks = |section: &Section| document.blocks[section.blocks.clone()].iter().filter(|block| !block.placeholder);
+    let sections = &document.sections[scope];
+    // Code under "Meaning" is the alert's own expression.
+    let mut others = sections.iter().filter(|section| !section.heading.eq_ignore_ascii_case("meaning"));
+    let has_command = others.any(|section| blocks(section).any(|block| block.kind == BlockKind::Code));
+    sections.iter().all(|section| blocks(section).next().is_none())
         || (!has_command && !remedies.is_empty() && remedies.iter().all(|&section| document.is_stub(section)))
 }
 

@@ -128,7 +128,8 @@ impl Worker {
             }
         };
         if !recorded.contains(&answer.id) {
-            feedback.append(Record::unvoted(question, answer)).await?;
+            // Not "local", or the near miss that was turned down here would pass for the answer that closes the gap.
+            feedback.append(Record { engine: Some("alerts".into()), ..Record::unvoted(question, answer) }).await?;
             recorded.insert(answer.id.clone());
         }
         Ok(())

@@ -19,7 +19,7 @@ use crate::alerts::{Alert, Alerts, Group, webhook};
 use crate::service::Service;
 
 const MAX_WEBHOOK_BYTES: usize = 32 << 20;
-const ON_HOME_PAGE: usize = 10;
+const ON_HOME_PAGE: usize = 25;
 const ON_A_PAGE: usize = 50;
 const INSTANCES_SHOWN: usize = 5;
 

@@ -61,7 +61,9 @@ fn check(method: &Method, headers: &HeaderMap, is_shared: bool, url: Option<&Url
     };
     let own_site = header("sec-fetch-site").is_none_or(|site| matches!(site, "same-origin" | "none"));
     let follows_link = method.is_safe() && header("sec-fetch-mode") == Some("navigate");
-    if header("origin").is_none_or(own_origin) && (own_site || follows_link) {
+    // Behind a proxy that changes `Host`, only the browser knows that the page is ours.
+    let is_vouched_for = is_shared && header("sec-fetch-site") == Some("same-origin");
+    if (is_vouched_for || header("origin").is_none_or(own_origin)) && (own_site || follows_link) {
         Ok(())
     } else {
         Err("this request came from another site's page; ask from the service's own page, or from a script")

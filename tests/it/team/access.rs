@@ -1,5 +1,6 @@
 //! Tokens, sessions, and that no route is open.
 
+use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 
 use kb::service::Service;
@@ -10,14 +11,15 @@ use super::*;
 use crate::support::node_dir;
 
 /// Read from the router itself, so that a new route is walked without being listed here.
-fn every_path(folder: &Folder) -> Vec<String> {
+fn every_path(folder: &Folder) -> BTreeSet<String> {
     let access = Access::new(&folder.root(), Ipv4Addr::LOCALHOST.into()).unwrap();
     let router = format!("{:?}", kb::web::router(Service::open(folder.root(), None).unwrap(), access.into(), None));
     let (route, parameter) = (regex::Regex::new(r#"RouteId\(\d+\): "(/[^"]*)""#), regex::Regex::new(r"\{.*?\}"));
     let (route, parameter) = (route.unwrap(), parameter.unwrap());
-    let paths = Vec::from_iter(route.captures_iter(&router).map(|found| parameter.replace_all(&found[1], "x").into()));
+    let paths =
+        BTreeSet::from_iter(route.captures_iter(&router).map(|found| parameter.replace_all(&found[1], "x").into()));
     for known in ["/ask", "/mcp", "/kb/x", "/sources/x/sync", "/metrics", "/static/ask.js"] {
-        assert!(paths.contains(&known.to_owned()), "the walk misses {known}: {router}");
+        assert!(paths.contains(known), "the walk misses {known}: {router}");
     }
     paths
 }
@@ -96,7 +98,7 @@ async fn a_session_outlasts_a_restart_but_not_a_sign_out_or_a_new_token() {
         let response = sign_in(TOKEN).await;
         let cookie = response.headers()["set-cookie"].to_str().unwrap();
         assert!(cookie.contains("HttpOnly") && !cookie.contains(TOKEN) && response.headers()["location"] == "/gaps");
-        browsers.push(client(&[("cookie", &format!("other=é; {}", cookie.split(';').next().unwrap()))]));
+        browsers.push(client(&[("cookie", &format!("other=1; {}", cookie.split(';').next().unwrap()))]));
     }
     let from_elsewhere = browsers[0].post(format!("{}/sign-out", server.url)).header("origin", "https://other.example");
     assert_eq!(from_elsewhere.send().await.unwrap().status(), 403);
@@ -108,6 +110,17 @@ async fn a_session_outlasts_a_restart_but_not_a_sign_out_or_a_new_token() {
             assert_eq!(browser.get(format!("{}/status", server.url)).send().await.unwrap().status(), status);
         }
     }
+}
+
+#[tokio::test]
+async fn a_browser_without_a_session_gets_the_sign_in_page_where_it_wanted_to_go() {
+    let folder = trusted("");
+    let mut server = shared(&mut serve(&folder)).await;
+    server.http = client(&[("accept", "text/html")]);
+    let response = server.get("/?q=deploy").await;
+    assert_eq!(response.status(), 401);
+    let page = response.text().await.unwrap();
+    assert!(page.contains(r#"name="next" value="/?q=deploy""#) && !page.contains("skiff"), "{page}");
 }
 
 #[tokio::test]
@@ -130,5 +143,5 @@ async fn sign_in_and_follow_a_firing_alert_in_a_browser() {
     super::alerts::fire(&server, &firing).await;
     let ran = Ran::of(Command::new("node").args(["journeys/team.mjs", &server.url, TOKEN]).current_dir(node_dir()));
     assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
-    assert_eq!(feedback(&folder).last().unwrap()["Helpful"], true);
+    assert!(feedback(&folder).iter().any(|line| line["Helpful"] == true));
 }

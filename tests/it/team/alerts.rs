@@ -84,6 +84,8 @@ async fn an_alert_is_answered_from_its_link_its_name_or_its_words() {
         assert!(answer(&groups, name).contains(part), "{name}: {}", answer(&groups, name));
     }
     assert!(!answer(&groups, "Q7").contains("quill scale"));
+    let gaps = folder.run(&["gaps", "--json"]).json();
+    assert!(gaps.as_array().unwrap().iter().all(|gap| gap["state"] == "open"), "{gaps}");
 }
 
 #[tokio::test]

@@ -20,6 +20,11 @@ await journey({ viewport: { width: 390, height: 800 } }, async (page) => {
   await alert.getByRole("button", { name: "Helpful", exact: true }).click();
   await alert.getByText("Thanks").waitFor();
 
+  await page.request.post("/alerts", { data: { alerts: [{ status: "firing", labels: { alertname: "Another" } }] } });
+  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
+  await page.locator(".alert", { hasText: "Another" }).waitFor();
+  assert.ok(await alert.getByText("Thanks").isVisible(), "what is being read stays");
+
   await page.goto("/alerts");
   await scan(page);
   await page.goto("/sign-in");
