@@ -1,7 +1,7 @@
 //! An alert's procedure, quoted by the local engine. No alert ever reaches a model provider.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use regex::Regex;
 
@@ -11,23 +11,29 @@ use crate::answer::selection::Selection;
 use crate::answer::{self, Answer, AskError, REFUSAL, Source, local, quote};
 use crate::config::EngineKind;
 use crate::corpus::{BlockKind, Document, Section};
-use crate::index::Library;
+use crate::index::{Library, terms};
 use crate::retrieve::{self, is_remedy};
 
 /// How many of a runbook's sections on what to do are quoted.
 const REMEDIES: usize = 3;
+/// Where one word of a name ends and the next begins.
+static HUMP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z0-9])([A-Z])|([A-Z])([A-Z][a-z])").unwrap());
 
 /// Blocks. The runbook that the alert names comes first; failing that, its words are asked as a question.
 pub fn look_up(library: &Library, catalogue: &Catalogue, alert: &Alert) -> Result<Answer, AskError> {
     if let Some((document, section)) = catalogue.find(alert)? {
         return Ok(quoted(library, catalogue, &document, section));
     }
-    let found = retrieve::retrieve(library, &alert.question())?;
-    let mut answer = local::compose(library, &found)?;
-    let cited = answer.sources.first().or(answer.stub.as_ref());
-    let Some(document) = cited.map(|source| found.snapshot.document(&source.path)).transpose()?.flatten() else {
-        return Ok(refusal(alert, answer));
-    };
+    let (mut answer, mut document) = search(library, &alert.question())?;
+    if document.is_none() {
+        // A name that no document holds speaks against them all, though one may hold each word of it.
+        let words = HUMP.replace_all(&alert.name, "${1}${3} ${2}${4}").replace('_', " ");
+        let (again, found) = search(library, &format!("{words}\n{}", alert.texts.join("\n")))?;
+        if let Some(found) = found.filter(|found| holds_every_word(found, &words)) {
+            (answer, document) = (again, Some(found));
+        }
+    }
+    let Some(document) = document else { return Ok(refusal(alert, answer)) };
     if is_for_other_alerts(&document, alert) {
         answer.related.splice(0..0, answer.sources.first().cloned());
         return Ok(refusal(alert, answer));
@@ -39,6 +45,20 @@ pub fn look_up(library: &Library, catalogue: &Catalogue, alert: &Alert) -> Resul
         answer.notices.push("Found by searching for the alert’s words; check that it fits.".into());
     }
     Ok(answer)
+}
+
+/// With the document that it cites, or whose stub it names.
+fn search(library: &Library, question: &str) -> Result<(Answer, Option<Arc<Document>>), AskError> {
+    let found = retrieve::retrieve(library, question)?;
+    let answer = local::compose(library, &found)?;
+    let cited = answer.sources.first().or(answer.stub.as_ref());
+    let document = cited.map(|source| found.snapshot.document(&source.path)).transpose()?.flatten();
+    Ok((answer, document))
+}
+
+fn holds_every_word(document: &Document, words: &str) -> bool {
+    let held = terms::list(&format!("{}\n{}", document.names(), document.markdown));
+    terms::list(words).iter().all(|term| held.contains(term))
 }
 
 fn refusal(alert: &Alert, answer: Answer) -> Answer {
@@ -66,7 +86,6 @@ fn is_for_other_alerts(document: &Document, alert: &Alert) -> bool {
 
 /// How many words a name like `KubeAPIDown` is made of; 0 for any other text.
 fn humps(name: &str) -> usize {
-    static HUMP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"[a-z0-9][A-Z]|[A-Z]{2}[a-z]").unwrap());
     if name.chars().all(|c| c.is_ascii_alphanumeric()) { HUMP.find_iter(name).count() + 1 } else { 0 }
 }
 

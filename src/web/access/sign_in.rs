@@ -80,7 +80,7 @@ async fn sign_out(Extension(access): Extension<Arc<Access>>, headers: HeaderMap)
 }
 
 fn require_tokens(access: &Access) -> Result<(), WebError> {
-    let missing = || WebError::not_found("this service has no token to sign in with; go to /");
+    let missing = || WebError::not_found("this service has no token to sign in with");
     access.has_tokens().then_some(()).ok_or_else(missing)
 }
 

@@ -57,6 +57,7 @@ async fn an_alert_is_answered_from_its_link_its_name_or_its_words() {
     let folder = trusted("[alerts]");
     folder
         .write("kb/synced/wiki/dns.md", "---\nsource: https://wiki.example/spaces/OPS/pages/42/DNS\n---\nFlush it.\n");
+    folder.write("kb/manual/books.md", "# Restart the ledger\n\nRun `skiff bounce ledger`.\n");
     let server = folder.serve().ready().await;
     let linked = |name, url: &str| alert(name, "a", json!({ "runbook_url": url }));
     let groups = fire(
@@ -69,6 +70,7 @@ async fn an_alert_is_answered_from_its_link_its_name_or_its_words() {
             alert("CertificateExpiring", "a", json!({ "summary": "Renew the expiring certificate" })),
             alert("NodeDiskSlow", "a", json!({ "summary": "The disk of a node is slow" })),
             alert("NodeClockSkew", "a", json!({})),
+            alert("LedgerRestart", "a", json!({ "summary": "restart the ledger" })),
         ],
     )
     .await;
@@ -80,6 +82,7 @@ async fn an_alert_is_answered_from_its_link_its_name_or_its_words() {
         ("CertificateExpiring", "seal renew"),
         ("NodeDiskSlow", "NOT_IN_KB"),
         ("NodeClockSkew", "only a stub"),
+        ("LedgerRestart", "skiff bounce"),
     ] {
         assert!(answer(&groups, name).contains(part), "{name}: {}", answer(&groups, name));
     }
