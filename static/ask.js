@@ -39,6 +39,7 @@ document.addEventListener("keydown", (event) => {
 
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
+  if (form.matches("[action='/lessons']")) return;
   event.preventDefault();
   if (form.matches(".vote")) vote(form, /** @type {HTMLButtonElement} */ (event.submitter));
   else ask(new URLSearchParams([...new FormData(form)].map(([name, value]) => [name, String(value)])));
