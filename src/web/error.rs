@@ -1,6 +1,7 @@
 //! The one place where errors become responses: `{"error": "..."}` for scripts, and a page for browsers.
 
 use std::any::Any;
+use std::io::ErrorKind;
 
 use askama::Template;
 use axum::Json;
@@ -44,11 +45,21 @@ impl WebError {
     }
 }
 
-/// The cause goes to the log, and not to whoever asked.
+/// The cause goes to the log. Whoever asked is told only what kind it is.
 impl From<anyhow::Error> for WebError {
     fn from(error: anyhow::Error) -> Self {
         tracing::error!("a request failed: {error:#}");
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the service failed; the output of `kb serve` says why")
+        match error.chain().find_map(|cause| cause.downcast_ref()).map(std::io::Error::kind) {
+            Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge) => Self::new(
+                StatusCode::INSUFFICIENT_STORAGE,
+                "this was not saved, because the service's disk is full; free some space, and try again",
+            ),
+            Some(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) => Self::new(
+                StatusCode::INTERNAL_SERVER_ERROR,
+                "the service may not write or read one of its files; the output of `kb serve` names it",
+            ),
+            _ => Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the service failed; the output of `kb serve` says why"),
+        }
     }
 }
 

@@ -11,6 +11,12 @@ use crate::answer::Source;
 use crate::corpus::{self, Document};
 use crate::index::Library;
 
+/// Past these a page would take seconds and gigabytes to clean, and no browser would show it well.
+const MAX_EVENTS: usize = 300_000;
+const MAX_OPEN_ELEMENTS: usize = 2_000;
+const UNFORMATTED: &str =
+    "<blockquote class=\"notice info\">This document is too large or nests too deep to be formatted.</blockquote>";
+
 /// An answer, with its citations as links to the cited lines.
 pub fn answer(library: &Library, markdown: &str, sources: &[Source]) -> String {
     let from = sources.first().map_or("kb/", |source| &source.path);
@@ -22,9 +28,26 @@ pub fn document(library: &Library, document: &Document, cited: Option<[usize; 2]
     let html = if document.is_plain_text() {
         plain_text(document, cited)
     } else {
-        render(&document.markdown, &[], Some(document), cited)
+        let is_small = corpus::events(&document.markdown).nth(MAX_EVENTS).is_none();
+        let formatted = is_small.then(|| render(&document.markdown, &[], Some(document), cited));
+        formatted
+            .filter(|html| !nests_too_deep(html))
+            .unwrap_or_else(|| UNFORMATTED.to_owned() + &plain_text(document, cited))
     };
     clean::clean(&html, library, &document.path)
+}
+
+/// An HTML parser looks through every open element at each tag. In `html`, text has no `<` left.
+fn nests_too_deep(html: &str) -> bool {
+    let mut open = 0_usize;
+    html.split('<').skip(1).any(|tag| {
+        if tag.starts_with('/') {
+            open = open.saturating_sub(1);
+        } else if !["br", "hr", "img", "col"].iter().any(|void| tag.starts_with(void)) {
+            open += 1;
+        }
+        open > MAX_OPEN_ELEMENTS
+    })
 }
 
 /// A text file keeps its line breaks and its punctuation.

@@ -43,6 +43,13 @@ async fn a_citation_lands_on_its_heading_with_its_lines_marked() {
 }
 
 #[tokio::test]
+async fn a_document_that_nests_too_deep_to_format_is_shown_as_text() {
+    let page = Page::of(&format!("{}\nThe end.\n", "<div>".repeat(3000)), "?lines=2").await;
+    assert_eq!(page.texts(".plain .cited"), ["The end."]);
+    assert!(Page::of(&"One<br>two\n\n".repeat(3000), "").await.texts(".plain").is_empty());
+}
+
+#[tokio::test]
 async fn only_the_cited_rows_and_items_are_marked() {
     let markdown = "| a | b |\n|---|---|\n| 1 | 2 |\n| 3 | 4 |\n\n- x\n- y\n";
     assert_eq!(Page::of(markdown, "?lines=4-6").await.texts(".cited"), ["3", "4", "x"]);
