@@ -1,17 +1,24 @@
 //! A group of questions as a gap: its title, and the document to create or fix.
 
+use std::sync::LazyLock;
+
 use anyhow::Result;
+use regex::Regex;
 
 use super::report::Wording;
 use super::{Action, Gap, by_frequency};
 use crate::feedback::{Place, Record};
-use crate::index::{self, Snapshot};
+use crate::index::Snapshot;
 use crate::scan::credentials;
 
 const TITLE_CHARS: usize = 100;
 /// Shorter questions are mostly keywords.
 const READABLE_BYTES: usize = 20;
 const FILE_NAME_WORDS: usize = 6;
+
+/// The time that opens a pasted log line.
+static LOGGED_AT: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^\[?[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}[T ][0-9:.,+Z-]+\]? +").unwrap());
 
 /// `wordings` is not empty, and comes most asked first.
 pub fn describe(wordings: &[&Wording]) -> Gap {
@@ -76,8 +83,7 @@ fn is_pasted(text: &str) -> bool {
 
 pub fn title(question: &str) -> String {
     let line = question.lines().find(|line| line.contains(char::is_alphanumeric)).unwrap_or(question).trim();
-    let cleaned = is_pasted(line).then(|| index::without_noise(line)).filter(|cleaned| !cleaned.is_empty());
-    let line = cleaned.as_deref().unwrap_or(line);
+    let line = &line[LOGGED_AT.find(line).map_or(0, |time| time.end())..];
     match line.char_indices().nth(TITLE_CHARS) {
         Some((end, _)) => format!("{}…", line[..end].rsplit_once(' ').map_or(&line[..end], |(words, _)| words)),
         None => line.into(),
@@ -134,7 +140,7 @@ mod tests {
         let questions =
             ["ERR lock=tf/prod id=7 at=\"x\"", "tf lock", "How do I release a Terraform lock?"].map(String::from);
         assert_eq!(title(most_readable(&questions)), questions[2]);
-        assert_eq!(title("2027-01-02T03:04:05Z [error] pool=main: out of slots"), "error pool main: out of slots");
+        assert_eq!(title("2027-01-02T03:04:05Z [error] pool=main: out of slots"), "[error] pool=main: out of slots");
     }
 
     #[test]
