@@ -13,6 +13,7 @@ use scraper::{Html, Selector};
 
 use super::{Converted, markdown};
 use crate::files;
+use crate::text::one_line;
 
 pub(super) const MAX_DEPTH: usize = 256;
 const MAX_SPAN: usize = 100;
@@ -97,10 +98,6 @@ fn inside(handlers: &dyn Handlers, node: &Node) -> String {
 
 fn attribute(node: &Node, name: &str) -> String {
     node.attr(name).map(|value| value.to_string()).unwrap_or_default()
-}
-
-fn one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn literal_text(node: &Node) -> String {

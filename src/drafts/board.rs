@@ -5,13 +5,13 @@
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use super::task::{Status, Task};
-use crate::files;
 use crate::root::Root;
+use crate::{files, state};
 
 const FORMAT: u32 = 1;
 
@@ -32,13 +32,6 @@ pub(super) struct Claim {
 }
 
 pub(super) struct Lock(File);
-
-#[derive(Serialize, Deserialize)]
-struct Stored<T> {
-    format: u32,
-    #[serde(flatten)]
-    content: T,
-}
 
 impl<'a> Board<'a> {
     pub fn new(root: &'a Root) -> Self {
@@ -128,15 +121,11 @@ pub(super) fn is_ready(task: &Task, tasks: &[Task]) -> bool {
 }
 
 pub(super) fn store(path: &Path, content: &impl Serialize) -> Result<()> {
-    files::write_atomically(path, &serde_json::to_vec_pretty(&Stored { format: FORMAT, content })?)
+    state::write(path, FORMAT, content)
 }
 
 pub(super) fn load<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
-    let Some(text) = files::read_text_if_present(path)? else { return Ok(None) };
-    let damaged = || format!("{} is damaged; mend it, or move it away", path.display());
-    let Stored { format, content } = serde_json::from_str::<Stored<serde_json::Value>>(&text).with_context(damaged)?;
-    ensure!(format == FORMAT, "{} has format {format}, and this kb reads {FORMAT}; update kb", path.display());
-    serde_json::from_value(content).with_context(damaged)
+    state::read(path, FORMAT)
 }
 
 impl Lock {

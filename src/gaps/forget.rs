@@ -12,9 +12,10 @@ use super::{cache, describe};
 use crate::answer::{quote, shortened};
 use crate::feedback::{Log, Record};
 use crate::files;
-use crate::lessons::{self, Saved, question_id};
+use crate::lessons::{self, question_id};
 use crate::root::Root;
 use crate::scan::credentials;
+use crate::state::Saved;
 
 const MARK: &str = "[forgotten]";
 /// A shorter text turns up by chance in what is not about it, so it is erased only where it stands alone.

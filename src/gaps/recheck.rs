@@ -15,6 +15,7 @@ use crate::config::EngineKind;
 use crate::feedback::Record;
 use crate::index::Library;
 use crate::scan::credentials;
+use crate::text::one_line;
 use crate::{files, lessons, retrieve};
 
 /// A document may cover a question if it is this close in meaning, or holds this share of its rare words.
@@ -133,5 +134,5 @@ impl<'a> Rechecker<'a> {
 
 /// Equal for answers that differ only in spacing.
 pub fn digest(answer: &str) -> String {
-    files::sha256(answer.split_whitespace().collect::<Vec<_>>().join(" "))
+    files::sha256(one_line(answer))
 }

@@ -18,7 +18,8 @@ use super::state::{judge, sample, settled};
 use super::{Gap, Report, State, buckets};
 use crate::feedback::{History, Record};
 use crate::index::{Library, ModelState, Status};
-use crate::lessons::{Saved, question_id};
+use crate::lessons::question_id;
+use crate::state::Saved;
 
 /// How many gaps are asked again, the most asked first.
 const RECHECKED_GAPS: usize = 1000;

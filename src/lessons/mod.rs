@@ -4,7 +4,6 @@
 
 mod bookmark;
 mod rewording;
-mod saved;
 
 use std::sync::Arc;
 
@@ -16,9 +15,9 @@ use crate::corpus::Document;
 use crate::index::Library;
 use crate::retrieve::Retrieval;
 use crate::root::Root;
+use crate::state::Saved;
 use crate::{corpus, files};
 use bookmark::Bookmark;
-pub use saved::Saved;
 
 const MAX_LESSONS: usize = 5000;
 const NOTICE: &str = "This answer was taught";

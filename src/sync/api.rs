@@ -11,12 +11,13 @@ use reqwest::{Client, RequestBuilder};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::time::{sleep, sleep_until};
-use url::{Host, Url};
+use url::Url;
 
 use super::pace::Pace;
 use super::source::Unusable;
 use super::token::Token;
 use crate::config::sources::Source;
+use crate::config::team::is_loopback;
 use crate::convert::MAX_BYTES;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -234,14 +235,6 @@ async fn receive(request: RequestBuilder) -> Result<Reply> {
 
 fn backoff(attempt: u32) -> Duration {
     (Duration::from_millis(250) * (1 << attempt)).mul_f64(1.0 + fastrand::f64() / 2.0).min(MINUTE)
-}
-
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        host => host == Some(Host::Domain("localhost")),
-    }
 }
 
 pub fn is_safe_for_tokens(url: &Url) -> bool {

@@ -12,6 +12,7 @@ use super::Progress;
 use crate::convert::Converted;
 use crate::files;
 use crate::scan::credentials;
+use crate::text::one_line;
 
 /// How many requests a source has in flight.
 pub const SIDE_BY_SIDE: usize = 8;
@@ -44,7 +45,7 @@ pub struct Page {
 
 impl Page {
     pub fn new(id: &str, title: &str, url: Url, edited: Option<Timestamp>, version: Option<String>) -> Self {
-        let title = credentials::mask(title).split_whitespace().collect::<Vec<_>>().join(" ");
+        let title = one_line(&credentials::mask(title));
         let title = if title.is_empty() { "Untitled".into() } else { title };
         // A rename or a move need not raise the service's own version.
         let version = version.map(|version| files::sha256(format!("{version}\n{title}\n{url}"))[..16].into());

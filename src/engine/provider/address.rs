@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use reqwest::header::{HeaderMap, HeaderValue};
-use url::{Host, Url};
+use url::Url;
 
 use crate::config::engines::{Api, Auth, Protocol};
+use crate::config::team;
 
 const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
 const OPENAI_HOST: &str = "api.openai.com";
@@ -33,11 +34,7 @@ impl Address {
         let base = api.base_url.clone().or_else(|| variable(url_env)).unwrap_or_else(|| default_url.into());
         let url = endpoint(&base, api.provider)?;
         let name = url.host_str().unwrap_or_default();
-        let is_loopback = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            _ => name == "localhost",
-        };
+        let is_loopback = team::is_loopback(&url);
         let (model, key_env, auth) = match api.provider {
             Protocol::Anthropic if name.ends_with(".api.aws") => (None, "AWS_BEARER_TOKEN_BEDROCK", Auth::Bearer),
             Protocol::Anthropic if name.ends_with(".azure.com") => (None, "ANTHROPIC_FOUNDRY_API_KEY", Auth::XApiKey),

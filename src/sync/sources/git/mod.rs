@@ -21,6 +21,7 @@ use crate::root::Root;
 use crate::scan::credentials;
 use crate::sync::source::{Known, Listing, Page, Source, Unusable, Why};
 use crate::sync::{api, token};
+use crate::text::one_line;
 use address::{Address, route};
 
 const TIP: &str = "refs/heads/synced";
@@ -94,7 +95,7 @@ impl Git {
         let output =
             tokio::time::timeout(TIME_LIMIT, command.args(args).output()).await.context("git took over 30 minutes")?;
         let output = output.context("cannot run git; install it, and put it on PATH")?;
-        let complaint = String::from_utf8_lossy(&output.stderr).split_whitespace().collect::<Vec<_>>().join(" ");
+        let complaint = one_line(&String::from_utf8_lossy(&output.stderr));
         ensure!(output.status.success(), "git {} failed: {:.400}", args[0], credentials::mask(&complaint));
         Ok(output.stdout)
     }
