@@ -33,7 +33,8 @@ pub fn conclude(library: &Library, engine: EngineKind, outcome: Outcome, local: 
             tracing::warn!("{reason}");
             if local.not_in_kb {
                 let nearest = local.related.into_iter().take(3).map(|source| source.path).collect();
-                return Err(anyhow!(Unanswered { reason, nearest }).into());
+                let escalation = library.root().config.escalation.clone();
+                return Err(anyhow!(Unanswered { reason, nearest, escalation }).into());
             }
             Ok(with_notice(local, format!("{reason}. This is the local engine's answer, quoted from the runbook.")))
         }

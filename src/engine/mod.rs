@@ -46,14 +46,19 @@ pub type Reporter = Arc<dyn Fn(Progress) + Send + Sync>;
 
 /// The model engine failed, and the local one has nothing to quote. Its words are meant for the user.
 #[derive(Debug, thiserror::Error)]
-#[error("{reason}. The local engine found no passage to show instead{}", nearest_documents(.nearest))]
+#[error("{reason}. The local engine found no passage to show instead{}{}", nearest_documents(.nearest), whom_to_ask(.escalation.as_deref()))]
 pub struct Unanswered {
     reason: String,
     nearest: Vec<String>,
+    escalation: Option<String>,
 }
 
 fn nearest_documents(paths: &[String]) -> String {
     if paths.is_empty() { String::new() } else { format!("; the nearest documents are {}", paths.join(", ")) }
+}
+
+fn whom_to_ask(escalation: Option<&str>) -> String {
+    escalation.map(|line| format!(". Whom to ask: {line}")).unwrap_or_default()
 }
 
 pub struct Engine {

@@ -65,8 +65,10 @@ fn a_reply_that_ends_badly_is_not_shown() {
 #[tokio::test]
 async fn a_failure_is_never_a_refusal_or_a_gap() {
     let team = Team::new(Via::Anthropic, [Reply::Status(400, Vec::new())]);
+    team.folder.write("config.toml", format!("escalation = 'Page the lead'\n{}", team.folder.read("config.toml")));
     let ran = team.run(UNCOVERED);
     assert_eq!((ran.code, ran.stdout.as_str()), (2, ""));
+    assert_has(&ran.stderr, "Whom to ask: Page the lead");
     assert_has(ran.stderr, "answered 400");
     let response = team.serve().await.post("/ask", json!({ "question": UNCOVERED })).await;
     assert_eq!(response.status(), 502);
