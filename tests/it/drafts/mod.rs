@@ -10,6 +10,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::engines::mock::{Mock, Reply, Request};
+use crate::support::checks::{assert_has, token};
 use crate::support::{Folder, Ran};
 
 const DEPLOY: &str = "# Deploying\n\n## Roll back a deploy\n\nPause the rollout, tell the release channel, and wait until the \
@@ -82,14 +83,4 @@ fn dutiful(request: &Request, links: &[&str], markdown: &str) -> Reply {
         [reply] if reply.contains("Approved") => write(markdown),
         _ => Reply::text("Done."),
     }
-}
-
-#[track_caller]
-fn assert_has(text: impl std::fmt::Display, part: &str) {
-    assert!(text.to_string().contains(part), "no {part:?} in:\n{text}");
-}
-
-/// Built from parts, so that no scanner takes this file for a leak.
-fn token() -> String {
-    ["ghp", "T4vBn8ZcY1sHf6JpA3eUg5NoWR7mQ2xLw9Kd"].join("_")
 }

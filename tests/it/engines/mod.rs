@@ -13,6 +13,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::support::checks::assert_has;
 use crate::support::{Folder, Ran, Server};
 use mock::{KEY, Mock, Reply, pinned_claude};
 
@@ -112,11 +113,6 @@ impl Team {
 
 fn calls(calls: &[(&str, Value)]) -> Reply {
     Reply::Calls(calls.iter().map(|(tool, input)| (tool.to_string(), input.to_string())).collect())
-}
-
-#[track_caller]
-fn assert_has(text: impl std::fmt::Display, part: &str) {
-    assert!(text.to_string().contains(part), "no {part:?} in:\n{text}");
 }
 
 #[track_caller]

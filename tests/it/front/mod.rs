@@ -6,9 +6,8 @@ mod gaps;
 mod pages;
 mod terminal;
 
-use serde_json::Value;
-
 use crate::support::Folder;
+use crate::support::checks::{feedback, token};
 
 const DEPLOY: &str = "---\nowner: Platform team\n---\n# Deploying\n\n## Release\n\nRun `skiff release`.\n\n\
                       ## Roll back a deploy\n\n1. Pause the rollout.\n2. Run:\n\n   ```sh\n   $ skiff rollback <service>\n   ```\n";
@@ -26,14 +25,4 @@ fn samples() -> Folder {
         folder.write(&format!("kb/manual/{}", file.file_name().display()), std::fs::read(file.path()).unwrap());
     }
     folder
-}
-
-fn feedback(folder: &Folder) -> Vec<Value> {
-    let text = std::fs::read_to_string(folder.dir.join("feedback.jsonl")).unwrap_or_default();
-    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
-}
-
-/// Built from parts, so that no scanner takes this file for a leak.
-fn token() -> String {
-    ["ghp", "R7mQ2xLw9KdT4vBn8ZcY1sHf6JpA3eUg5NoW"].join("_")
 }

@@ -13,7 +13,7 @@ fn check(name: &str, expected: &str, spoil: impl FnOnce(&Folder)) {
     let ran = folder.run(&["audit", "--json"]);
     let report = ran.json();
     let failed = report["checks"].as_array().unwrap().iter().find(|check| check["name"] == name).unwrap();
-    assert_holds(&failed["problems"].to_string(), &[expected, "fix"]);
+    assert_holds(failed["problems"].to_string(), &[expected, "fix"]);
     assert!(ran.code == 1 && report["score"].as_u64() < Some(100) && !ran.stdout.contains(&token()), "{ran:?}");
 }
 

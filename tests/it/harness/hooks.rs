@@ -61,8 +61,8 @@ fn decisions_are_shown_before_an_edit_of_their_path() {
     succeed(&folder, &["note", "Retries stay at three", "--path", "scripts"]);
     succeed(&folder, &["note", "Keep notes/plan.md short."]);
     let before = |tool, path| hook(&folder, "pre-tool-use", call(&folder, tool, json!({ "file_path": path }))).stdout;
-    assert_holds(&before("Edit", "scripts/retry.sh"), &["additionalContext", "Retries stay at three"]);
-    assert_holds(&before("Write", "notes/plan.md"), &["short"]);
+    assert_holds(before("Edit", "scripts/retry.sh"), &["additionalContext", "Retries stay at three"]);
+    assert_holds(before("Write", "notes/plan.md"), &["short"]);
     assert_eq!(before("Edit", "scripts-old/retry.sh"), "");
     assert_eq!(before("Read", "scripts/retry.sh"), "");
 }
@@ -78,7 +78,7 @@ fn a_session_is_told_each_of_the_others_notes_once() {
     assert_holds(&told, &["Half done, with [masked GitHub token]", "withheld"]);
     assert!(!told.contains("My own") && !told.contains("bucket"), "{told}");
     assert_eq!(event(&folder, "session-start", "one"), "");
-    assert_holds(&event(&folder, "session-start", "../three"), &["Half done", "My own"]);
+    assert_holds(event(&folder, "session-start", "../three"), &["Half done", "My own"]);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn the_start_names_what_differs_from_the_approval() {
     edit(&folder, "config.toml", |text| text.replace("kb/legacy", "kb/other"));
     std::fs::remove_file(folder.dir.join(".claude/skills/kb-gaps/SKILL.md")).unwrap();
     let expected = ["CLAUDE.md (changed)", "config.toml: guard (changed)", "kb-gaps/SKILL.md (removed)", "kb trust"];
-    assert_holds(&event(&folder, "session-start", "one"), &expected);
+    assert_holds(event(&folder, "session-start", "one"), &expected);
     succeed(&folder, &["trust"]);
     assert_eq!(event(&folder, "session-start", "two"), "");
 }
@@ -124,7 +124,7 @@ fn the_stop_reports_a_protected_change_even_once_committed() {
         "Bash: .env is",
         "?? notes/draft.md",
     ];
-    assert_holds(&event(&folder, "stop", "one"), &expected);
+    assert_holds(event(&folder, "stop", "one"), &expected);
     assert!(!event(&folder, "stop", "two").contains("Blocked"));
 }
 

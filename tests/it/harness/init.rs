@@ -38,9 +38,9 @@ fn what_was_there_is_kept_and_not_trusted() {
     assert_eq!(actions(&folder), ["unchanged"]);
 
     assert!(own.iter().all(|(path, text)| folder.read(path).starts_with(text)));
-    assert_holds(&folder.read("CLAUDE.md"), &["## Rules\r\n"]);
-    assert_holds(&folder.read(".claude/settings.json"), &["opus", "chime", "WebSearch", "pre-tool-use"]);
-    assert_holds(&folder.read(".mcp.json"), &["notion-mcp", "\"kb\""]);
+    assert_holds(folder.read("CLAUDE.md"), &["## Rules\r\n"]);
+    assert_holds(folder.read(".claude/settings.json"), &["opus", "chime", "WebSearch", "pre-tool-use"]);
+    assert_holds(folder.read(".mcp.json"), &["notion-mcp", "\"kb\""]);
     let untrusted = folder.run(&["trust", "--check", "--json"]).json();
     let names: Vec<_> = untrusted.as_array().unwrap().iter().map(|change| &change["name"]).collect();
     assert_eq!(names, [".claude/settings.json", own[3].0, ".mcp.json", "CLAUDE.md", "config.toml: engine"]);
@@ -64,7 +64,7 @@ fn documents_already_there_are_protected_whatever_their_names() {
     let write = |path: &str| hook(&folder, "pre-tool-use", call(&folder, "Write", json!({ "file_path": path }))).code;
     assert_eq!(names.map(write), [2, 2, 2]);
     assert_eq!(write("kb/synced/wiki/page.md"), 0);
-    assert_holds(&folder.read(".claude/settings.json"), &["Edit(./kb/legacy/**)", "Edit(./kb/top.md)"]);
+    assert_holds(folder.read(".claude/settings.json"), &["Edit(./kb/legacy/**)", "Edit(./kb/top.md)"]);
 }
 
 #[test]

@@ -11,14 +11,10 @@ use std::io::{Seek, Write};
 
 use serde_json::{Value, json};
 
+use crate::support::checks::{assert_holds, token};
 use crate::support::{Folder, Ran};
 
 const DEPLOY: &str = "# Deploy\n\n## Roll back\n\nRun `shipit undo`.\n";
-
-/// Made at run time, so that no scanner takes the tests for a leak.
-fn token() -> String {
-    format!("ghp_{}", "q7Lm2Z".repeat(6))
-}
 
 fn harness() -> Folder {
     let folder = Folder::with(&[("kb/manual/deploy.md", DEPLOY), ("kb/legacy/old.md", "# Old\n")]);
@@ -49,11 +45,4 @@ fn call(folder: &Folder, tool: &str, input: Value) -> Value {
 
 fn edit(folder: &Folder, path: &str, change: impl FnOnce(String) -> String) {
     folder.write(path, change(folder.read(path)));
-}
-
-#[track_caller]
-fn assert_holds(text: &str, expected: &[&str]) {
-    for words in expected {
-        assert!(text.contains(words), "no {words:?} in:\n{text}");
-    }
 }

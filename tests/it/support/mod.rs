@@ -1,5 +1,7 @@
 //! A temporary root, and the real binary run in it with a clean environment.
 
+pub mod checks;
+
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};

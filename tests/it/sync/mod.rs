@@ -14,6 +14,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::support::checks::assert_holds;
 use crate::support::{Folder, Ran};
 use mock::{Mock, Page, Service};
 
@@ -90,12 +91,4 @@ fn files(dir: &std::path::Path) -> BTreeMap<String, String> {
         Some((name, String::from_utf8_lossy(&std::fs::read(entry.path()).ok()?).into_owned()))
     };
     walk.filter_map(file).collect()
-}
-
-#[track_caller]
-fn assert_holds(text: impl ToString, parts: &[&str]) {
-    let text = text.to_string();
-    for part in parts {
-        assert!(text.contains(part), "no {part:?} in:\n{text}");
-    }
 }

@@ -12,6 +12,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::support::checks::feedback;
 use crate::support::{Folder, Ran, Server};
 
 const TOKEN: &str = "token-for-asking-in-tests";
@@ -81,11 +82,6 @@ fn assert_refuses_to_start(command: &mut Command, reason: &str) {
 fn terminate(mut server: Server) {
     assert_eq!(Ran::of(Command::new("kill").args(["-TERM", &server.child.id().to_string()])).code, 0);
     assert!(server.child.wait().unwrap().success());
-}
-
-fn feedback(folder: &Folder) -> Vec<Value> {
-    let text = std::fs::read_to_string(folder.dir.join("feedback.jsonl")).unwrap_or_default();
-    text.split_inclusive('\n').filter(|line| line.ends_with('\n')).map(|line| line.parse().unwrap()).collect()
 }
 
 async fn text(server: &Server, path: &str) -> String {
