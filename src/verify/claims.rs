@@ -44,6 +44,9 @@ impl Claim {
 /// The claims, and every cited path in order of appearance.
 pub fn read(answer: &str, known: &[&str]) -> (Vec<Claim>, Vec<String>) {
     let mut pieces = markup::read(answer);
+    for piece in pieces.iter_mut().filter(|piece| is_run_in_title(&answer[piece.outer.clone()])) {
+        piece.body.text.push(':');
+    }
     let cited: Vec<Vec<Citation>> = pieces.iter_mut().map(|piece| citations_of(piece, known)).collect();
     let inherited = inherit(&pieces, &cited);
     let mut procedures = Procedures::default();
@@ -54,6 +57,13 @@ pub fn read(answer: &str, known: &[&str]) -> (Vec<Claim>, Vec<String>) {
     }
     chain(&mut claims, procedures.count);
     (claims, cited.into_iter().flatten().map(|citation| citation.path).collect())
+}
+
+/// A line in bold, or a bare "Yes.", introduces what follows as a line with a colon does.
+fn is_run_in_title(block: &str) -> bool {
+    static TITLE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)^(?:\*\*[^*/\n]*[\w?]\*\*|\**(?:yes|no)[.*]*)$").unwrap());
+    TITLE.is_match(block.trim())
 }
 
 fn citations_of(piece: &mut Piece, known: &[&str]) -> Vec<Citation> {

@@ -1,5 +1,10 @@
 //! Every command in an answer equals a whole command in the cited document.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::environments::Bound;
 use super::fault::Fault;
 use super::programs::Standing;
 use super::source::{Command, Source};
@@ -30,12 +35,28 @@ pub fn check_block(code: &str, lead_in: &str, source: &Source, findings: &mut Fi
     let as_commands = attempt(Layout::Commands);
     let as_lines =
         (!as_commands.faults.is_empty()).then(|| attempt(Layout::Lines)).filter(|lines| lines.faults.is_empty());
-    let Findings { faults, places } = as_lines.unwrap_or(as_commands);
-    findings.faults.extend(faults);
+    let Findings { faults, places, bounds } = as_lines.unwrap_or(as_commands);
+    findings.faults.extend(faults.into_iter().chain(reindented(code, source)));
     findings.places.extend(places);
+    findings.bounds.extend(bounds);
 }
 
-/// A model may add remarks of its own, but `#` is also root's prompt.
+/// The fault, if two lines of YAML follow each other in the document too, but never at this distance.
+fn reindented(code: &str, source: &Source) -> Option<Fault> {
+    fn steps(text: &str) -> impl Iterator<Item = ([&str; 2], isize)> {
+        static SETTING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"^\s*(?:- |[\w./"-]+:(?:\s|$))"#).unwrap());
+        let lines = text.lines().filter(|line| !line.trim().is_empty());
+        let pairs = lines.clone().zip(lines.skip(1)).filter(|(a, b)| SETTING.is_match(a) && SETTING.is_match(b));
+        pairs.map(|(a, b)| ([a.trim(), b.trim()], statements::indent(b) as isize - statements::indent(a) as isize))
+    }
+    let mut claimed = steps(code).peekable();
+    claimed.peek()?;
+    let stated: Vec<_> = steps(&source.document.markdown).collect();
+    let (lines, _) = claimed.find(|step| !stated.contains(step) && stated.iter().any(|(lines, _)| *lines == step.0))?;
+    Some(Fault::Indentation { line: lines[1].to_owned(), path: source.path() })
+}
+
+/// A model may add remarks of its own, but not a command that is commented out and cut short.
 fn check_comment(comment: &str, source: &Source, findings: &mut Findings) {
     let mut written =
         source.sentences.iter().filter(|sentence| sentence.is_comment).map(|sentence| sentence.body.text.trim());
@@ -60,7 +81,8 @@ pub fn check_sentence(sentence: &Text, source: &Source, findings: &mut Findings)
         let is_named = || after.trim_end().ends_with(':') || source.names(&code);
         let is_bare_program =
             (programs::ends_clause(after) || !is_named()) && source.longer_than(&code).next().is_some();
-        let is_used = programs::says_use(before) && (programs::is_script(&code) || is_bare_program);
+        let is_put_forward = programs::says_use(before) || (before.trim_end().ends_with(':') && code.contains(' '));
+        let is_used = is_put_forward && (programs::is_script(&code) || is_bare_program);
         if programs::says_run(before) || is_used || programs::is_command(&code) {
             // The reader takes what stands next to the backticks for part of the command.
             if programs::adds_arguments(after) {
@@ -114,6 +136,8 @@ fn check(text: &str, standing: Standing, context: &str, source: &Source, finding
         None => Some(&source.sentences[sentence].body)
             .filter(|body| body.text.find(text).is_some_and(|at| polarity::forbids_next(&body.text[..at]))),
     };
+    let context = context.replace(text, "");
+    findings.bounds.extend(Bound::of(holders.iter().map(|holder| holder.0), &context, source));
     let warnings: Option<Vec<&Text>> = holders.iter().map(warning).collect();
     match warnings.as_deref() {
         Some([]) => findings.faults.push(Fault::Command {
@@ -121,7 +145,7 @@ fn check(text: &str, standing: Standing, context: &str, source: &Source, finding
             path: source.path(),
             nearest: nearest(text, source),
         }),
-        Some([warning, ..]) if !polarity::is_negative(&context.replace(text, "")) => {
+        Some([warning, ..]) if !polarity::warns(&context) => {
             findings.faults.push(Fault::Reversed {
                 claim: excerpt(text),
                 path: source.path(),

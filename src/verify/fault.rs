@@ -17,6 +17,8 @@ pub enum Fault {
     Command { command: String, path: String, nearest: Option<String> },
     #[error("`{second}` does not come right after `{first}` in {path}: a line was left out or moved.")]
     Sequence { first: String, second: String, path: String },
+    #[error("`{line}` is indented otherwise than in {path}, which changes what it means.")]
+    Indentation { line: String, path: String },
     #[error("`{literal}` does not stand in the text cited from {path}.")]
     Literal { literal: String, path: String },
     #[error("The link to {target} does not stand in {path}.")]
@@ -25,7 +27,7 @@ pub enum Fault {
     Unsupported { claim: String, path: String },
     #[error("\"{claim}\" reverses what {path} says: \"{stated}\"")]
     Reversed { claim: String, path: String, stated: String },
-    #[error("One procedure joins steps from {first} and {second}; each runbook's steps belong in a list of their own.")]
+    #[error("One procedure joins steps from {first} and {second}; the steps of each belong in a list of their own.")]
     Stitched { first: String, second: String },
 }
 
@@ -37,6 +39,7 @@ impl Fault {
             Self::UnknownDocument { .. } => "The answer cites a file that was not read for it.".to_owned(),
             Self::Command { path, .. } => format!("A command does not stand, whole and as written, in {path}."),
             Self::Sequence { path, .. } => format!("A line of the commands in {path} was left out or moved."),
+            Self::Indentation { path, .. } => format!("A setting is indented otherwise than in {path}."),
             Self::Literal { path, .. } => format!("A name, path or number does not stand in {path}."),
             Self::Link { path, .. } => format!("A link does not stand in {path}."),
             Self::Unsupported { path, .. } => format!("A claim is not supported by {path}."),

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
 use regex::Regex;
 
+use super::polarity;
 use super::text::Text;
 use crate::corpus;
 
@@ -67,7 +68,29 @@ pub fn read(markdown: &str) -> Vec<Piece> {
         reader.take(event);
     }
     reader.close();
+    hand_down_bans(&mut reader.pieces);
     reader.pieces
+}
+
+/// Under "Never:" each item of a list is forbidden, and must read so by itself.
+fn hand_down_bans(pieces: &mut [Piece]) {
+    static BAN: LazyLock<Regex> = LazyLock::new(|| {
+        let ban = r"(?:(?:do|must|should) ?n[o']ts?|never|avoid|not to)";
+        let object = r"(?: (?:any of )?(?:these|this|the following)(?: \w+)?)?";
+        Regex::new(&format!(r"(?i)(?:^|[.:,] )(?:[\w']+ ){{0,4}}{ban}(?:( run| use)| do)?{object}[:\s]*$")).unwrap()
+    });
+    let mut prefix = None;
+    for piece in pieces {
+        if piece.item.is_none() {
+            let ban = BAN.captures(&piece.body.text).filter(|ban| !piece.is_code() && polarity::warns(&ban[0]));
+            prefix = ban.map(|ban| format!("Do not{} ", ban.get(1).map_or("", |verb| verb.as_str())));
+        } else if let Some(prefix) = prefix.as_ref().filter(|_| !piece.is_code() && !polarity::denies(&piece.body.text))
+        {
+            piece.body.text.insert_str(0, prefix);
+            piece.body.code.iter_mut().for_each(|code| *code = code.start + prefix.len()..code.end + prefix.len());
+            piece.links.iter_mut().for_each(|link| link.at += prefix.len());
+        }
+    }
 }
 
 #[derive(Default)]

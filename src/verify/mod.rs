@@ -3,6 +3,7 @@
 mod citations;
 mod claims;
 mod commands;
+mod environments;
 mod fault;
 mod literals;
 mod markup;
@@ -11,6 +12,7 @@ mod polarity;
 mod programs;
 mod refusal;
 mod review;
+mod reworded;
 mod settled;
 mod source;
 mod sourced;
@@ -63,6 +65,8 @@ struct Findings {
     faults: Vec<Fault>,
     /// The document's sentences that bear them out, each with a weight.
     places: Vec<(usize, f32)>,
+    /// One for each command that belongs to an environment, in order.
+    bounds: Vec<environments::Bound>,
 }
 
 /// Blocks. `shown` holds every document that the model saw any part of.

@@ -9,7 +9,7 @@ use super::source::{Match, Source};
 use super::text::Text;
 use crate::index::terms;
 
-const DENIALS: &str = r"\b(?:not|never|no|cannot|dont|nor|neither|none|nothing|nobody|avoid|without|unable)\b|n't\b|\bnon-|\bfail(?:s|ed|ing)? to\b";
+const DENIALS: &str = r"\b(?:not|never|no|cannot|dont|nor|neither|none|nothing|nobody|avoid|without|unable)\b|(?:\bca|\bwo)?n't\b|\bnon-|\bfail(?:s|ed|ing)? to\b";
 /// Ways to put a denial without one of those words.
 const HINTS: &str = r"\b(?:unless|short of|rule out|free of|hardly|rarely|until|only|instead|rather|except|refrain|avoid\w*|skip\w*|prevent\w*|fail\w*|miss(?:es|ing)|lack\w*|absent|stop\w*|refus\w+|reject\w*|block\w*|forbid\w*|prohibit\w*|disabled|ignor\w+|exclu\w+|omit\w*|leave|optional|impossible|invalid|inactive|in(?:acc|corr|suff|compl)\w+|un(?:able|safe|[a-z]+(?:ed|ble|ary|thy|ive|ly))|non-\w+|down|off|empty|wrong|false|zero|otherwise|too)\b";
 const OPPOSITES: [(&str, &str); 8] = [
@@ -47,14 +47,25 @@ const LIKENESS: f32 = 0.95;
 const LIKENESS_IF_ADDED: f32 = 1.1;
 
 static DENIAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("(?i){DENIALS}")).unwrap());
-static NEGATIVE: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("(?i){DENIALS}|{HINTS}")).unwrap());
+/// What parts two clauses.
+pub static JOINT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)[,;:]\s|[()—–]|\s-\s|\b(?:but|because|so|since|and|if|when|which|while|then|although)\s").unwrap()
+});
+static HINT: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("(?i){HINTS}")).unwrap());
 
 pub fn denies(text: &str) -> bool {
     DENIAL.is_match(text)
 }
 
-pub fn is_negative(text: &str) -> bool {
-    NEGATIVE.is_match(text)
+/// Whether a sentence warns of something. "If it does not start, run this" does not.
+pub fn warns(sentence: &str) -> bool {
+    static CONDITION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i)\b(?:if|when|unless|once|since|because)\b[^,]*").unwrap());
+    static WARNING: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)\b(?:instead of|rather than|refrain|against|forbid|prohibit|danger|unsafe|avoid)").unwrap()
+    });
+    let main = CONDITION.replace_all(sentence, "");
+    denies(&main) || WARNING.is_match(&main)
 }
 
 /// Whether these words warn against the command that comes right after them.
@@ -67,23 +78,25 @@ pub fn forbids_next(before: &str) -> bool {
     FORBIDS.is_match(before)
 }
 
-struct Clause {
-    terms: Vec<String>,
+pub struct Clause {
+    pub terms: Vec<String>,
     /// For each denial, the first terms after it.
-    denied: Vec<Vec<String>>,
+    pub denied: Vec<Vec<String>>,
     /// Its negative words other than denials, as terms.
     hints: Vec<String>,
     /// "To restart it" asserts nothing.
     is_purpose: bool,
     is_first: bool,
     /// It follows "if", so that "check if it is" and "make sure that it is not" say the same.
-    is_condition: bool,
+    pub is_condition: bool,
     /// It denies that a thing exists, which is easily put without a denial.
     denies_a_thing: bool,
+    /// It has a "not" that any rewording must keep, as "to avoid" and "not more than" have not.
+    pub denies_an_act: bool,
 }
 
 impl Clause {
-    fn denies(&self) -> bool {
+    pub fn denies(&self) -> bool {
         !self.denied.is_empty()
     }
 
@@ -98,15 +111,19 @@ impl Clause {
 
     /// Whether it asserts what the other denies.
     fn affirms(&self, other: &Clause) -> bool {
+        let has_lost_one = self.terms == other.terms && self.denied.len() < other.denied.len();
+        self.echoes(other) && (self.is_plain_beside(other) || (has_lost_one && !self.is_purpose))
+    }
+
+    /// Whether it asserts, with nothing that could stand in for a denial of the other.
+    pub fn is_plain_beside(&self, other: &Clause) -> bool {
         // A hint that both share, as in "is (not) empty", stands in for no denial.
-        let is_hedged = self.hints.iter().any(|hint| !other.hints.contains(hint));
-        let keeps_all = self.denied.len() >= other.denied.len();
-        let is_same_clause = self.terms == other.terms;
-        self.echoes(other) && !is_hedged && !self.is_purpose && (!self.denies() || (is_same_clause && !keeps_all))
+        !self.denies() && !self.is_purpose && self.hints.iter().all(|hint| other.hints.contains(hint))
     }
 }
 
-fn plain_terms(text: &str) -> Vec<String> {
+/// The term that stands for all that are like it; none for padding.
+pub fn plain_term(term: String) -> Option<String> {
     static STAND_INS: LazyLock<HashMap<String, Option<String>>> = LazyLock::new(|| {
         let alike = ALIKE.map(terms::list).into_iter().flat_map(|group| {
             let first = group[0].clone();
@@ -114,22 +131,22 @@ fn plain_terms(text: &str) -> Vec<String> {
         });
         alike.chain(terms::list(PADDING).into_iter().map(|term| (term, None))).collect()
     });
-    let terms = terms::list(&DENIAL.replace_all(text, " "));
-    terms.into_iter().filter_map(|term| STAND_INS.get(&term).cloned().unwrap_or(Some(term))).collect()
+    STAND_INS.get(&term).cloned().unwrap_or(Some(term))
 }
 
-fn clauses(sentence: &Text) -> Vec<Clause> {
-    static JOINT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i)[,;:]\s|[()—–]|\s-\s|\b(?:but|because|so|since|and|if|when|which|while|then|although)\s")
-            .unwrap()
-    });
+fn plain_terms(text: &str) -> Vec<String> {
+    terms::list(&DENIAL.replace_all(text, " ")).into_iter().filter_map(plain_term).collect()
+}
+
+pub fn clauses(sentence: &Text) -> Vec<Clause> {
     static IDIOM: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(
-            r"(?i)\bnot (?:only|just)\b|\bor not\b|(?:\bnot|n't) (?:forget|hesitate)\b|\bno matter\b|^\s*no\s*[,.:—–]",
+            r"(?i)\bnot (?:only|just)\b|\bor (?:may |might )?not\b|(?:\bnot|n't) (?:forget|hesitate)\b|\bno matter\b|\bthan not\b|^\s*no\s*[,.:—–]",
         )
         .unwrap()
     });
     static THING: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\b(?:no|be any|without|nothing)\b").unwrap());
+    static LIMIT: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\b(?:avoid|than|none?|have any)\b").unwrap());
     static ADVERB: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s+[a-z]{4,}ly\s").unwrap());
     let prose = IDIOM.replace_all(&sentence.prose(), |idiom: &regex::Captures| " ".repeat(idiom[0].len())).into_owned();
     let mut start = 0;
@@ -142,7 +159,7 @@ fn clauses(sentence: &Text) -> Vec<Clause> {
             let scope = |denial: regex::Match| {
                 plain_terms(&ADVERB.replace(&text[denial.end()..], "")).into_iter().take(3).collect()
             };
-            let hints = NEGATIVE.find_iter(prose).filter(|word| !DENIAL.is_match(word.as_str()));
+            let hints = HINT.find_iter(prose).filter(|word| !DENIAL.is_match(word.as_str()));
             Clause {
                 terms: plain_terms(text),
                 denied: DENIAL.find_iter(prose).map(scope).collect(),
@@ -150,20 +167,26 @@ fn clauses(sentence: &Text) -> Vec<Clause> {
                 is_condition,
                 is_first: span.start == 0,
                 denies_a_thing: THING.is_match(prose),
+                denies_an_act: denies(prose) && !THING.is_match(prose) && !LIMIT.is_match(prose),
                 is_purpose: prose.starts_with("To "),
             }
         })
         .collect()
 }
 
+/// The sentences that a claim may be a rewording of.
+pub fn places<'a>(source: &'a Source, matches: &'a [Match]) -> impl Iterator<Item = &'a Match> + Clone {
+    let near = matches.iter().take_while(|found| found.score >= matches[0].score * 0.5).take(8);
+    near.filter(|found| !source.sentences[found.sentence].is_heading)
+}
+
 /// The sentence of the document that the claim reverses, if any.
 pub fn reversed(claim: &Text, source: &Source, matches: &[Match]) -> Option<usize> {
-    let near = matches.iter().take_while(|found| found.score >= matches[0].score * 0.5).take(8);
-    let near = near.filter(|found| !source.sentences[found.sentence].is_heading);
+    let near = places(source, matches);
     let (words, denials) = (plain_terms(&claim.text), DENIAL.find_iter(&claim.prose()).count());
     let lost_a_denial = |found: &&Match| {
         let stated = &source.sentences[found.sentence].body;
-        words.len() > 3 && plain_terms(&stated.text) == words && DENIAL.find_iter(&stated.prose()).count() > denials
+        words.len() > 2 && plain_terms(&stated.text) == words && DENIAL.find_iter(&stated.prose()).count() > denials
     };
     if let Some(found) = near.clone().find(lost_a_denial) {
         return Some(found.sentence);

@@ -11,7 +11,7 @@ const PROGRAMS: &str = "ansible ansible-playbook apt apt-get argocd aws awk az b
     crictl crontab curl dd df dnf docker docker-compose du etcdctl eval fdisk flux fsck gcloud gh git grep gsutil helm iptables \
     journalctl killall kubeadm kubectl ln ls lsof mkdir mkfs mongo mongosh mv mysql nc nginx nomad npm npx oc openssl pip pkill podman \
     powershell ps psql pwsh python python3 rabbitmqctl rails rake redis-cli rm rmdir rsync scp sed sh ssh sudo supervisorctl sysctl \
-    systemctl tar terraform ufw umount vault wget xargs yarn yum zfs cd cp";
+    systemctl tar terraform ufw umount vault wget xargs yarn yum zfs cd cp chroot";
 /// Programs whose names are everyday words.
 const WORDS: &str =
     "cat dig echo export find halt kill knife make mount ping reboot service shutdown tail touch truncate watch";
@@ -60,7 +60,7 @@ pub fn is_script(word: &str) -> bool {
     word.starts_with("./") || word.contains("bin/") || endings.iter().any(|ending| word.ends_with(ending))
 }
 
-fn is_program(word: &str) -> bool {
+pub fn is_program(word: &str) -> bool {
     PROGRAMS.split(' ').any(|program| program == word) || is_script(word) || (word.len() > 4 && word.ends_with("ctl"))
 }
 
@@ -83,6 +83,13 @@ pub fn is_command(code: &str) -> bool {
     });
     let has_flags = !is_flag(code) && code.split(' ').any(is_flag);
     SHAPE.is_match(code) || (code.contains(' ') && (starts_with_program(code) || is_sql(code) || has_flags))
+}
+
+/// Whether a line starts as a command does, and not as a remark.
+pub fn is_terse(line: &str) -> bool {
+    line.starts_with(|c: char| c.is_ascii_lowercase() || "./".contains(c))
+        && !head(line).ends_with(':')
+        && !line.split(' ').take(3).any(|word| word != "-" && lists(AFTER, word))
 }
 
 fn last_word(before: &str) -> &str {

@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::claims::{Claim, Role};
+use super::environments::Bound;
 use super::source::{Match, Source};
 use super::support::{self, Support};
 use super::text::{excerpt, on_one_line};
-use super::{Cited, Fault, Findings, Verdict, commands, literals, polarity};
+use super::{Cited, Fault, Findings, Verdict, commands, literals, polarity, reworded};
 use crate::corpus::Document;
 use crate::model::Models;
 
@@ -29,6 +30,8 @@ pub struct Review<'a> {
     places: Vec<Vec<(usize, f32)>>,
     /// For each procedure, the sources that bear out all of its steps so far.
     procedures: HashMap<usize, Vec<usize>>,
+    /// For each procedure, the environment of its last command that has one.
+    environments: HashMap<usize, &'static str>,
     faults: Vec<Fault>,
 }
 
@@ -51,6 +54,7 @@ impl<'a> Review<'a> {
             sources,
             places,
             procedures: HashMap::new(),
+            environments: HashMap::new(),
             faults,
         }
     }
@@ -69,8 +73,9 @@ impl<'a> Review<'a> {
         if let Some(procedure) = claim.procedure.filter(|_| !passed.is_empty()) {
             self.add_step(procedure, &passed);
         }
-        if let Some((_, mildest)) = judged.iter().min_by_key(|(_, found)| found.faults.len()) {
+        if let Some((at, mildest)) = judged.iter().min_by_key(|(_, found)| found.faults.len()) {
             self.faults.extend_from_slice(&mildest.faults);
+            self.follow_environments(claim.procedure, &mildest.bounds, *at);
         }
         for (at, found) in judged {
             self.places[at].extend(found.places);
@@ -85,6 +90,19 @@ impl<'a> Review<'a> {
             let [first, second] = [common[0], passed[0]].map(|at| self.sources[at].path());
             self.faults.push(Fault::Stitched { first, second });
         }
+    }
+
+    fn follow_environments(&mut self, procedure: Option<usize>, bounds: &[Bound], source: usize) {
+        let mut current = procedure.and_then(|procedure| self.environments.get(&procedure).copied());
+        for bound in bounds {
+            let before = current.replace(bound.environment);
+            if let Some(before) = before.filter(|before| *before != bound.environment && !bound.is_announced) {
+                let path = self.sources[source].path();
+                let [first, second] = [before, bound.environment].map(|name| format!("the {name} part of {path}"));
+                self.faults.push(Fault::Stitched { first, second });
+            }
+        }
+        self.environments.extend(procedure.zip(current));
     }
 
     fn judge(&self, claim: &Claim, lead_in: &str, source: &Source) -> Findings {
@@ -119,9 +137,14 @@ impl<'a> Review<'a> {
         let invents = support::invents_an_act(&terms, source) && !polarity::denies(text);
         // What a link that cites leaves behind, "(Deploying)", is a title too.
         let is_title = claim.role == Role::Heading || (text.trim_start().starts_with('(') && terms.len() < LABEL_TERMS);
-        let is_borne_out =
-            || !support.is_outdone(&terms, || self.all_sources()) && support.holds(text, &terms, &matches);
-        if let Some(sentence) = polarity::reversed(&claim.body, source, &matches).filter(|_| !is_title) {
+        let is_borne_out = || {
+            !support.is_outdone(&terms, || self.all_sources())
+                && support.holds(text, &terms, &matches)
+                && !support.has_a_stowaway(text, &matches)
+        };
+        let reversed = polarity::reversed(&claim.body, source, &matches)
+            .or_else(|| reworded::reversed(&claim.body, source, &matches, self.models?));
+        if let Some(sentence) = reversed.filter(|_| !is_title) {
             let stated = excerpt(&source.sentences[sentence].body.text);
             findings.faults.push(Fault::Reversed { claim: excerpt(text), path: source.path(), stated });
         } else if invents || (asserts && !is_borne_out()) {

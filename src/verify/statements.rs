@@ -43,7 +43,8 @@ impl Layout {
 }
 
 pub fn split(code: &str, layout: Layout) -> Code {
-    let lines: Vec<&str> = code.lines().collect();
+    let code = with_root_prompts(code);
+    let lines: Vec<&str> = code.iter().map(String::as_str).collect();
     let (mut split, mut index, mut run) = (Code::default(), 0, 0);
     while let Some(line) = lines.get(index).map(|line| line.trim()) {
         let comment = ["#", "// ", "-- "].iter().find_map(|mark| line.strip_prefix(mark));
@@ -65,6 +66,26 @@ pub fn split(code: &str, layout: Layout) -> Code {
         index += scan.lines;
     }
     split
+}
+
+/// The lines, with `$` where `#` is root's prompt: before commands, in a block that has none without a prompt.
+fn with_root_prompts(code: &str) -> Vec<String> {
+    fn typed(line: &str) -> Option<&str> {
+        line.trim().strip_prefix("# ").filter(|rest| programs::is_terse(rest))
+    }
+    let heads: Vec<&str> = code.lines().filter_map(typed).map(programs::head).collect();
+    let continued = std::iter::once(false).chain(code.lines().map(|line| line.trim_end().ends_with(['\\', '|'])));
+    let starts = code.lines().zip(continued).filter(|(_, continued)| !continued).map(|(line, _)| line.trim());
+    let others: Vec<&str> = starts.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
+    let has_commands = others
+        .iter()
+        .any(|line| heads.contains(&programs::head(line)) || (programs::is_terse(line) && programs::is_command(line)));
+    let is_plain = |rest: &&str| programs::is_program(programs::head(rest)) || rest.split(' ').any(programs::is_flag);
+    let line = |line: &str| match typed(line).filter(|rest| !has_commands && (others.is_empty() || is_plain(rest))) {
+        Some(_) => line.replacen('#', "$", 1),
+        None => line.to_owned(),
+    };
+    code.lines().map(line).collect()
 }
 
 /// Inline code in the form that statements have.
@@ -192,6 +213,6 @@ impl Scanner {
     }
 }
 
-fn indent(line: &str) -> usize {
+pub fn indent(line: &str) -> usize {
     line.len() - line.trim_start().len()
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
+use super::polarity;
 use super::source::{Match, Source};
 use super::text::{lists, on_one_line};
 use crate::index::{terms, without_noise};
@@ -10,8 +11,8 @@ use crate::model::Models;
 
 /// Words of any answer, which tell nothing of its subject.
 const FILLER: &str = "according also already all again answer below both command docs document documentation each either every \
-    example finally first following get give go here instead like make may mean must need next note now once one only other out per \
-    recommend run runbook same say see short simply source step still sure take tell there thing through try two up use using via want way \
+    example finally first fix following get give go here instead issue like make may mean must need next note now once one only other out per \
+    problem recommend resolve run runbook same say see short simply source step still sure take tell there thing through try two up use using via want way \
     yes";
 /// Acts that do harm when made up, each with the words that may stand for it.
 const DRASTIC: [&str; 8] = [
@@ -38,6 +39,8 @@ const RELEVANCE_WEIGHT: f32 = 0.04;
 /// In a document of up to this many sentences, one that shares no word with the claim is found too.
 const SHORT_DOCUMENT: usize = 40;
 const PLACES_READ: usize = 3;
+/// A shorter clause of new words is often a turn of phrase.
+const STOWAWAY_TERMS: usize = 4;
 
 /// Distinct and in order, without filler or numbers.
 pub fn content_terms(text: &str) -> Vec<String> {
@@ -72,8 +75,10 @@ impl Support<'_> {
     pub fn holds(&self, claim: &str, terms: &[String], matches: &[Match]) -> bool {
         let places = best_places(matches);
         let share = self.share(terms, &places);
-        let is_verdict =
-            lists("yes no not that that's it it's this", claim.split([' ', ',', '.']).next().unwrap_or_default());
+        let is_verdict = lists(
+            "yes no not probably maybe that that's it it's this",
+            claim.split([' ', ',', '.']).next().unwrap_or_default(),
+        );
         if share >= PLAIN_SHARE || terms.is_empty() || (terms.len() < 3 && (is_verdict || share > 0.0)) {
             return true;
         }
@@ -95,6 +100,16 @@ impl Support<'_> {
             all.map(|place| (cosine(place, 0), place)).max_by(|a, b| a.0.total_cmp(&b.0))
         };
         places.into_iter().any(holds_at) || nearest().is_some_and(|(_, place)| holds_at(place))
+    }
+
+    /// Whether a clause that has no word of the document rides along with others that have many.
+    pub fn has_a_stowaway(&self, claim: &str, matches: &[Match]) -> bool {
+        let asked = terms::list(self.question);
+        polarity::JOINT.split(claim).any(|clause| {
+            let terms = content_terms(clause);
+            let is_foreign = terms.iter().all(|term| !self.source.has(term) && !asked.contains(term));
+            terms.len() >= STOWAWAY_TERMS && is_foreign && !self.holds(clause, &terms, matches)
+        })
     }
 
     /// Whether the claim's words are few here and plainly those of one of the `others`.

@@ -40,3 +40,11 @@ fn the_models_tell_a_paraphrase_from_an_invention() {
     assert_eq!(faults(invention, None), []);
     assert!(matches!(faults(invention, Some(&models))[..], [Fault::Unsupported { .. }]));
 }
+
+#[test]
+fn the_models_see_a_lost_not_through_other_words() {
+    let models = Models::load(&ModelSource::Hub).expect("the tests need the two models");
+    let faults = |answer| check(&with_citations(answer), &runbooks(), "", Some(&models)).faults;
+    assert_eq!(faults("The coordinator isn't directly in charge of the shards @S."), []);
+    assert!(matches!(faults("The coordinator is directly in charge of the shards @S.")[..], [Fault::Reversed { .. }]));
+}

@@ -4,6 +4,7 @@ mod forms;
 mod measured;
 mod properties;
 mod streams;
+mod traps;
 
 use std::sync::Arc;
 
@@ -19,13 +20,14 @@ fn runbooks() -> Vec<Arc<Document>> {
         (QUEUE, include_str!("runbooks/queue.md")),
         ("kb/manual/database.md", include_str!("runbooks/database.md")),
         ("kb/old notes/certs (2021).txt", include_str!("runbooks/certs.txt")),
+        ("kb/manual/search.md", include_str!("runbooks/search.md")),
     ];
     files.map(|(path, text)| Arc::new(Document::parse(path, text.to_owned()))).into()
 }
 
-/// `@D`, `@Q`, `@B` and `@C` cite the four runbooks.
+/// `@D`, `@Q`, `@B`, `@C` and `@S` cite the five runbooks.
 fn with_citations(answer: &str) -> String {
-    let marks = ["@D", "@Q", "@B", "@C"].into_iter().zip(runbooks());
+    let marks = ["@D", "@Q", "@B", "@C", "@S"].into_iter().zip(runbooks());
     marks.fold(answer.to_owned(), |answer, (mark, document)| answer.replace(mark, &format!("({})", document.path)))
 }
 
