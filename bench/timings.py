@@ -45,8 +45,8 @@ def commands(folder: Folder, titles: list[str]) -> Timings:
     yield "`kb ask`", cpu(folder, "ask", "--no-record", QUESTION)
     yield "`kb eval`, 40 questions", cpu(folder, "eval", str(questions), runs=1)
     yield "`kb init`", cpu(folder, "init", runs=1)
-    for command in ("gaps", "check", "lessons", "draft --list", "audit", "trust", "note", "mcp"):
-        yield f"`kb {command}`", cpu(folder, *command.split(), runs=2, codes=(0, 1, 2) if command == "mcp" else (0, 1))
+    for command in ("gaps", "check", "lessons", "draft --list", "audit", "trust", "note"):
+        yield f"`kb {command}`", cpu(folder, *command.split(), runs=2)
     yield "`kb forget`", cpu(folder, "forget", json.loads(folder.output("gaps", "--json"))[-1]["id"], runs=1)
 
 
