@@ -44,6 +44,18 @@ pub fn destructive(command: &str) -> String {
     format!("`{command}` is destructive and cannot be undone. Use a narrower command, or ask the user to run it.")
 }
 
+/// The grammar takes a line that opens with a backslash, as `\rm` does, for more words of the line before it.
+fn with_lines_apart(source: &str) -> String {
+    let (mut script, mut continued) = (String::with_capacity(source.len()), false);
+    for line in source.split_inclusive('\n') {
+        script.extend([if line.starts_with('\\') && !continued { " " } else { "" }, line]);
+        let backslashes = line.trim_end_matches('\n').bytes().rev().take_while(|byte| *byte == b'\\').count();
+        // A backslash continues no comment.
+        continued = backslashes % 2 == 1 && !line.contains('#');
+    }
+    script
+}
+
 struct Shell<'a> {
     root: &'a Path,
     /// More than one after a `cd` that may have failed.
@@ -98,6 +110,7 @@ impl<'a> Shell<'a> {
         if source.trim() == UNCHECKED {
             self.effects.refuse(UNCHECKED_SCRIPT);
         }
+        let source = &with_lines_apart(source);
         let mut parser = Parser::new();
         let ready = parser.set_language(&tree_sitter_bash::LANGUAGE.into()).is_ok() && source.len() <= MAX_BYTES;
         let Some(tree) = ready.then(|| parser.parse(source, None)).flatten() else {
