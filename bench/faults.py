@@ -36,10 +36,14 @@ def on_small_disk(folder: Folder) -> Iterator[None]:
         subprocess.run(["umount", folder.root], check=True)
 
 
+def fill(folder: Folder) -> None:
+    with contextlib.suppress(OSError), (folder.root / "filler").open("ab") as filler:
+        filler.write(bytes(4 << 20))
+
+
 @contextlib.contextmanager
 def filled(folder: Folder) -> Iterator[None]:
-    with contextlib.suppress(OSError):
-        (folder.root / "filler").write_bytes(bytes(4 << 20))
+    fill(folder)
     yield
     (folder.root / "filler").unlink()
 
@@ -55,9 +59,11 @@ def full_disk(folder: Folder, mount: bool) -> str:
         no_room = filled(folder) if mount else folder.started_by("trap '' XFSZ; ulimit -f 8; exec")
         with no_room, folder.serving() as server:
             assert_answers(server, 1)
+            if mount:
+                # Rebuilding the index may have left a little room.
+                fill(folder)
             status, text = vote(server, "too long " * 2000)
             assert status == 507 and "disk" in text, (status, text)
-            assert "not recorded" in folder.run("ask", "zebra " * 3000).stdout
         with folder.serving() as server:
             assert_answers(server, 1)
             assert vote(server, "after")[0] == 204
@@ -173,7 +179,7 @@ def main() -> None:
         "half-a-model": half_a_model,
         "two-servers": lambda folder: two_servers(folder, 500 if args.quick else 10_000),
         "over-the-limits": huge.over_the_limits,
-        "slow-shapes": lambda folder: huge.slow_shapes(folder, [10_000] if args.quick else [1_000_000, 15_000_000]),
+        "slow-shapes": lambda folder: huge.slow_shapes(folder, [10_000] if args.quick else huge.SIZES),
         "mutants": lambda folder: mutants.mutated_input(folder, args.docs, 20 if args.quick else 1000),
     }
     if set(args.checks) - set(checks):

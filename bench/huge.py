@@ -6,6 +6,8 @@ from served import Server
 
 # 2 GiB of heap and 60 s of CPU time for each process.
 CAPS = "ulimit -d 2097152; ulimit -t 60; exec"
+# Most shapes come close to the limit on markup at one of the first two.
+SIZES = [1_000_000, 2_900_000, 15_000_000]
 SHAPES = {
     "headings": "## zebra\n",
     "table rows": "| zebra | b |\n",

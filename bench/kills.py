@@ -119,7 +119,7 @@ def during_sync(folder: Folder, kills: int) -> str:
 
 
 def during_approval(folder: Folder, kills: int) -> str:
-    seconds, unfinished = 0.0, 0
+    seconds, unfinished, midway = 0.0, 0, 0
     # The first round is not cut short. Each that is not tells how long an approval takes.
     for number in range(kills + 1):
         path, text, status = f"kb/manual/pump{number}.md", runbook(number, 1), None
@@ -128,7 +128,7 @@ def during_approval(folder: Folder, kills: int) -> str:
             vote(server, word)
             gap = next(gap for gap in json.loads(folder.output("gaps", "--json")) if word in gap["questions"])
             address, form = save_draft(server, gap["id"], path, text)
-            killer = threading.Timer(random.uniform(0, seconds * 1.3) if number else 300, server.process.kill)
+            killer = threading.Timer(random.uniform(0, seconds * 2) if number else 300, server.process.kill)
             killer.start()
             started = time.monotonic()
             with contextlib.suppress(*CUT_OFF):
@@ -141,9 +141,10 @@ def during_approval(folder: Folder, kills: int) -> str:
         assert status in (None, 200), status
         assert file.read_text() == text if file.exists() else status is None, f"{path} is lost or torn"
         unfinished += status is None
+        midway += status is None and file.exists()
         with folder.serving() as server:
             again, page = send(server, address, form=form)
             assert (again, status) == (200, None) or "approved or discarded already" in page, page
             server.seconds_until("searchable")
             assert f"pump{number} --version" in server.ask(f"How do I restart pump{number}?")["answer"]
-    return f"{kills} kills, {unfinished} before the reply; each draft was published, or could be approved again"
+    return f"{kills} kills, {unfinished} before the reply, {midway} of them with the file written; no draft lost"
