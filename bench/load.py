@@ -24,7 +24,7 @@ from served import Server
 PEOPLE = 4
 PAUSE_SECONDS = 0.25
 # The last quarter of the run may hold this much more than the second, by when the caches have filled.
-GROWTH, SLACK_MEGABYTES = 1.1, 10
+SLACK_MEGABYTES = 40
 
 
 class Load:
@@ -109,7 +109,7 @@ def main() -> None:
             print(f"models {server.status()['models']}; peak {server.megabytes():.0f} MB")
         print("resident memory by quarter:", ", ".join(f"{megabytes:.0f} MB" for megabytes in quarters))
         assert (folder.root / "feedback.jsonl").read_text().count('"Voted":true') == done["vote"], "votes were lost"
-        assert quarters[3] <= quarters[1] * GROWTH + SLACK_MEGABYTES, "memory keeps growing"
+        assert quarters[3] <= quarters[1] + SLACK_MEGABYTES, "memory keeps growing"
 
 
 if __name__ == "__main__":
