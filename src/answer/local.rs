@@ -202,6 +202,9 @@ fn what_is_missing(found: &Retrieval, stub: Option<&Source>) -> String {
     match () {
         _ if found.snapshot.totals().documents == 0 => "there are no documents yet.".to_owned(),
         _ if !unknown.is_empty() => format!("no runbook mentions {}{how}.", unknown.join(" or ")),
-        _ => format!("no runbook covers “{}”{how}.", quote::escape(&super::source::shortened(&found.query.asked, 120))),
+        _ => format!(
+            "no runbook covers “{}”{how}.",
+            quote::escape(&super::source::shortened(found.query.asked.trim_end_matches(['?', '.', '!']), 120))
+        ),
     }
 }

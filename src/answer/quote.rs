@@ -94,6 +94,7 @@ impl Writer<'_> {
         }
         match steps(next..all.end) {
             0 if document.blocks[next..all.end].iter().all(|block| block.text.is_empty()) => {}
+            0 if document.sections[section].is_step() => self.text.push_str("…\n\n"),
             0 => self.text.push_str("*The section goes on in the document.*\n\n"),
             count => self.note(count, "more step follows", "more steps follow"),
         }

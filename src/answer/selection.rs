@@ -11,6 +11,8 @@ const SCREENFUL: usize = 1_500;
 const WHOLE_PROCEDURE: usize = 2_200;
 /// Beside the best passage stand only those with a fair chance of being the answer, and never many.
 const LEAST_BELIEF: f32 = 0.015;
+/// One with this share of the best passage's belief is shown even if the quote runs long for it.
+const CLOSE_SECOND: f32 = 0.6;
 const MOST_PASSAGES: usize = 8;
 const MOST_SECTIONS: usize = 4;
 /// How many blocks at the top of a document may be the warning that opens it.
@@ -28,23 +30,39 @@ impl<'a> Selection<'a> {
         let document = &*candidate.document;
         let mut selection = Self::of(document, document.passages[best].blocks.clone());
         let mut sections = vec![document.passages[best].section];
+        // Once a likelier passage has found no room, no other section may stand in its place.
+        let mut is_full = false;
         let ranked = candidate.best_passages(MOST_PASSAGES).into_iter();
         for at in ranked.take_while(|&at| candidate.passages[at].belief >= LEAST_BELIEF) {
             let passage = &document.passages[at];
             let is_new = !sections.contains(&passage.section);
-            let is_unwelcome = is_new && (sections.len() == MOST_SECTIONS || is_rival(candidate, best, at, query));
-            if !is_unwelcome
-                && !document.is_stub(passage.section)
-                && selection.try_add(passage.blocks.clone())
-                && is_new
+            let has_words = document.blocks[passage.blocks.clone()].iter().any(|block| {
+                !block.placeholder && block.text.len() > block.linked + 20 || block.kind == BlockKind::Code
+            });
+            if is_new
+                && (is_full || !has_words || sections.len() == MOST_SECTIONS || is_rival(candidate, best, at, query))
             {
-                sections.push(passage.section);
+                continue;
             }
+            let is_close = candidate.passages[at].belief > candidate.passages[best].belief * CLOSE_SECOND;
+            let fits =
+                selection.try_add_within(passage.blocks.clone(), if is_close { WHOLE_PROCEDURE } else { SCREENFUL });
+            is_full |= is_new && !fits;
+            sections.extend((is_new && fits).then_some(passage.section));
         }
         sections.into_iter().for_each(|section| selection.fill(section));
         selection.fill_under(document.passages[best].section);
         selection.keep_named_rows(query);
+        selection.drop_last_lead_in(&document.passages[best].blocks);
         selection
+    }
+
+    /// A quote does not end on "Run this:".
+    fn drop_last_lead_in(&mut self, best: &Range<usize>) {
+        let blocks = &self.document.blocks;
+        if let Some(&last) = self.blocks.last().filter(|&&last| last >= best.end && blocks[last].text.ends_with(':')) {
+            self.blocks.remove(&last);
+        }
     }
 
     /// Where the question names a row by its code, the other rows' remedies are only in the way.
@@ -107,9 +125,13 @@ impl<'a> Selection<'a> {
     }
 
     fn try_add(&mut self, range: Range<usize>) -> bool {
+        self.try_add_within(range, SCREENFUL)
+    }
+
+    fn try_add_within(&mut self, range: Range<usize>, room: usize) -> bool {
         let mut larger = self.clone();
         larger.add(range);
-        let fits = larger.size() <= SCREENFUL.max(self.size());
+        let fits = larger.size() <= room.max(self.size());
         if fits {
             *self = larger;
         }
@@ -167,7 +189,11 @@ fn is_rival(candidate: &Candidate, best: usize, other: usize, query: &Query) -> 
     }
     let [ours, theirs] = [ours, theirs].map(|section| &document.sections[section]);
     let asked_for = query.found_in(&ours.trail.join("\n")) & !candidate.matched.title_words;
-    let lacks_it = asked_for & !candidate.passages[other].matched.words != 0;
+    let [our_words, their_words] = [ours, theirs].map(|section| query.found_in(&section.heading));
+    // "Purge one page" beside "Purge everything": headings that run parallel must each say what was asked.
+    let is_parallel = (our_words & their_words).count_ones() > 1;
+    let lacks_it =
+        asked_for & !candidate.passages[other].matched.words != 0 || (is_parallel && our_words & !their_words != 0);
     let is_the_fix = retrieve::is_remedy(theirs) && !retrieve::is_remedy(ours);
     ours.heading == theirs.heading || (lacks_it && ours.level == theirs.level && !is_the_fix)
 }

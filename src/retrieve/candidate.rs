@@ -74,6 +74,7 @@ impl Candidate {
             let section = &document.sections[group[0].section];
             let (remedy, echo) = (f32::from(is_remedy(section)), f32::from(is_echo(section)));
             let first = passages.len();
+            let heading_asked = if matches[first].heading_words == 0 { 0.0 } else { query.share_of(&section.heading) };
             let section_similarity = (first..first + group.len()).map(similarity).fold(0.0, f32::max);
             for (at, passage) in (first..).zip(group) {
                 let blocks = &document.blocks[passage.blocks.clone()];
@@ -86,6 +87,7 @@ impl Candidate {
                     previous_keywords: matches[at.saturating_sub(1)].score,
                     previous_similarity: similarity(at.saturating_sub(1)),
                     section_similarity,
+                    heading_asked,
                     opens_section: f32::from(at == first),
                     opens_document: f32::from(at == 0),
                     length: (passage.text.len() as f32 / 100.0).ln_1p(),
@@ -127,7 +129,6 @@ impl Candidate {
         let each =
             |signal: fn(&PassageSignals) -> f32| self.passages.iter().map(move |passage| signal(&passage.signals));
         let most = |signal| each(signal).fold(0.0, f32::max);
-        let title = terms::list(&self.document.title);
         let headed =
             self.passages.iter().fold(self.matched.title_words, |words, passage| words | passage.matched.heading_words);
         let nearest = each(|passage| passage.word_match + passage.similarity / 2.0).zip(0..).collect();
@@ -144,8 +145,7 @@ impl Candidate {
             best_keywords: self.matched.best_passage,
             rare_cover: query.share(self.matched.words, |_, word| word.rarity),
             title_cover: keywords.share(query, self.matched.title_words),
-            title_asked: title.iter().filter(|term| query.position(term).is_some()).count() as f32
-                / title.len().max(1) as f32,
+            title_asked: query.share_of(&self.document.title),
             evidence: (self.matched.best_passage * keywords.total).ln_1p(),
             pairs: most(|passage| passage.pairs).max(pairs(search, &self.document.title)),
             similarity: most(|passage| passage.similarity),

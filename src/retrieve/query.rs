@@ -194,6 +194,12 @@ impl Query {
         self.words.iter().filter(is_name).map(|word| word.text.as_str()).collect()
     }
 
+    /// The share of a text's words that the question holds.
+    pub fn share_of(&self, text: &str) -> f32 {
+        let terms = terms::list(text);
+        terms.iter().filter(|term| self.position(term).is_some()).count() as f32 / terms.len().max(1) as f32
+    }
+
     /// The question's own words that are not in `set`.
     pub fn outside(&self, set: WordSet) -> impl Iterator<Item = (usize, &Word)> {
         self.words.iter().enumerate().filter(move |(at, word)| set >> at & 1 == 0 && word.shape != Shape::Respelt)

@@ -53,6 +53,8 @@ signals! {
         /// The share of the question that it holds and the title does not.
         fresh_cover,
         heading_cover,
+        /// The share of its heading that the question holds.
+        heading_asked,
         /// The share of the question's neighbouring words that are neighbours here too.
         pairs,
         /// The cosine of its vector and the question's.
