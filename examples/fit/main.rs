@@ -17,13 +17,13 @@ use choices::Choice;
 use corpora::{Corpus, Question};
 use kb::answer::local;
 use kb::eval::{Case, Figures, Mark};
-use kb::retrieve::signals::{Blend, DocumentSignals, PassageSignals, VerdictSignals, Weights};
+use kb::retrieve::signals::{Blend, DocumentSignals, FEW_DOCUMENTS, PassageSignals, VerdictSignals, Weights};
 use kb::retrieve::{self, Candidate, Reranker, Retrieval};
 use memory::Memory;
 use rayon::prelude::*;
 
 /// A wrong answer costs more than a refusal, so an answer must be this much likelier right than wrong.
-const ODDS_TO_ANSWER: f32 = 1.7;
+const ODDS_TO_ANSWER: f32 = 1.3;
 
 fn main() -> Result<()> {
     let folder: PathBuf =
@@ -40,9 +40,10 @@ fn main() -> Result<()> {
     // What the reranker reads depends on the ranking, so that is fitted without it first.
     weights.with_models = fit_ranking(&fitted, &weights, Some(&|_, _| 0.0))?;
     weights.with_models = fit_ranking(&fitted, &weights, Some(reranker))?;
-    weights.with_models.verdict = fit_verdict(&fitted, &weights, Some(reranker))?;
+    [weights.with_models.verdict, weights.with_models.verdict_among_few] =
+        fit_verdicts(&fitted, &weights, Some(reranker))?;
     weights.by_keywords = fit_ranking(&fitted, &weights, None)?;
-    weights.by_keywords.verdict = fit_verdict(&fitted, &weights, None)?;
+    [weights.by_keywords.verdict, weights.by_keywords.verdict_among_few] = fit_verdicts(&fitted, &weights, None)?;
     std::fs::write(project.join("src/retrieve/weights.json"), serde_json::to_string_pretty(&weights)? + "\n")?;
 
     println!("With the models");
@@ -119,12 +120,17 @@ fn fit_ranking(corpora: &[&Corpus], weights: &Weights, reranker: Option<Reranker
 }
 
 /// The log of the odds that the best document is a right one, less those at which answering starts to pay.
-fn fit_verdict(corpora: &[&Corpus], weights: &Weights, reranker: Option<Reranker>) -> Result<VerdictSignals> {
-    let choices = ask_all(corpora, weights, reranker, |question, found| {
+fn fit_verdicts(corpora: &[&Corpus], weights: &Weights, reranker: Option<Reranker>) -> Result<[VerdictSignals; 2]> {
+    let asked = ask_all(corpora, weights, reranker, |question, found| {
         let is_right = question.case.is_gold(&found.candidates.first()?.document.path);
-        Some(Choice::among([(&found.verdict, is_right), (&VerdictSignals::default(), !is_right)]))
+        Some((question.snapshot.totals().documents <= FEW_DOCUMENTS, found.verdict, is_right))
     })?;
-    let mut verdict: VerdictSignals = choices::fit(choices);
-    verdict.bias -= ODDS_TO_ANSWER.ln();
-    Ok(verdict)
+    Ok([false, true].map(|few| {
+        let alike = asked.iter().filter(|(among_few, ..)| *among_few == few);
+        let choices = alike.map(|(_, signals, is_right)| {
+            Choice::among([(signals, *is_right), (&VerdictSignals::default(), !is_right)])
+        });
+        let verdict: VerdictSignals = choices::fit(choices.collect());
+        VerdictSignals { bias: verdict.bias - ODDS_TO_ANSWER.ln(), ..verdict }
+    }))
 }

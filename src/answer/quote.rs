@@ -6,6 +6,7 @@ use std::ops::Range;
 use super::selection::{Selection, procedures, step_sections};
 use crate::corpus::{self, BlockKind, Document, Link, Target};
 use crate::index::Snapshot;
+use crate::text::one_line;
 
 /// A longer block is not shown, since half of a script is worse than none.
 const LONGEST_CODE: usize = 12_000;
@@ -193,7 +194,7 @@ impl Writer<'_> {
             _ => return self.text.push_str(label),
         };
         let bang = if link.image { "!" } else { "" };
-        let same = |text: &str| text.to_lowercase().split_whitespace().collect::<Vec<_>>().join(" ");
+        let same = |text: &str| one_line(&text.to_lowercase());
         let defined =
             self.definitions.iter().find(|(other, _)| same(other) == same(label)).map(|(_, other)| *other == url);
         if defined == Some(false)
@@ -207,7 +208,7 @@ impl Writer<'_> {
         }
         let _ = write!(self.text, "{bang}[{label}][]");
         if defined.is_none() {
-            self.definitions.push((label.split_whitespace().collect::<Vec<_>>().join(" "), url));
+            self.definitions.push((one_line(label), url));
         }
     }
 }

@@ -11,10 +11,10 @@ const SCREENFUL: usize = 1_500;
 const WHOLE_PROCEDURE: usize = 2_200;
 /// Beside the best passage stand only those with a fair chance of being the answer, and never many.
 const LEAST_BELIEF: f32 = 0.015;
-/// One with this share of the best passage's belief is shown even if the quote runs long for it.
-const CLOSE_SECOND: f32 = 0.6;
 const MOST_PASSAGES: usize = 8;
 const MOST_SECTIONS: usize = 4;
+/// A section with less text than this beside its links is not worth a place.
+const FEWEST_BYTES: usize = 20;
 /// How many blocks at the top of a document may be the warning that opens it.
 const OPENING_BLOCKS: usize = 4;
 
@@ -37,16 +37,14 @@ impl<'a> Selection<'a> {
             let passage = &document.passages[at];
             let is_new = !sections.contains(&passage.section);
             let has_words = document.blocks[passage.blocks.clone()].iter().any(|block| {
-                !block.placeholder && block.text.len() > block.linked + 20 || block.kind == BlockKind::Code
+                !block.placeholder && block.text.len() > block.linked + FEWEST_BYTES || block.kind == BlockKind::Code
             });
             if is_new
                 && (is_full || !has_words || sections.len() == MOST_SECTIONS || is_rival(candidate, best, at, query))
             {
                 continue;
             }
-            let is_close = candidate.passages[at].belief > candidate.passages[best].belief * CLOSE_SECOND;
-            let fits =
-                selection.try_add_within(passage.blocks.clone(), if is_close { WHOLE_PROCEDURE } else { SCREENFUL });
+            let fits = selection.try_add(passage.blocks.clone());
             is_full |= is_new && !fits;
             sections.extend((is_new && fits).then_some(passage.section));
         }
@@ -125,13 +123,9 @@ impl<'a> Selection<'a> {
     }
 
     fn try_add(&mut self, range: Range<usize>) -> bool {
-        self.try_add_within(range, SCREENFUL)
-    }
-
-    fn try_add_within(&mut self, range: Range<usize>, room: usize) -> bool {
         let mut larger = self.clone();
         larger.add(range);
-        let fits = larger.size() <= room.max(self.size());
+        let fits = larger.size() <= SCREENFUL.max(self.size());
         if fits {
             *self = larger;
         }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::corpus::{self, Document};
 use crate::index::Library;
 use crate::retrieve::Hit;
+use crate::text::one_line;
 
 const SNIPPET_BYTES: usize = 200;
 
@@ -63,5 +64,5 @@ impl Source {
 pub fn shortened(text: &str, bytes: usize) -> String {
     let head = &text[..text.floor_char_boundary(bytes)];
     let whole_words = head.rsplit_once(' ').filter(|_| head.len() < text.len()).map_or(head, |(words, _)| words);
-    whole_words.split_whitespace().collect::<Vec<_>>().join(" ") + if head.len() < text.len() { "…" } else { "" }
+    one_line(whole_words) + if head.len() < text.len() { "…" } else { "" }
 }

@@ -5,6 +5,7 @@
 
 use std::sync::LazyLock;
 
+use crate::text::one_line;
 use jiff::Span;
 use jiff::civil::Date;
 use regex::Regex;
@@ -93,7 +94,7 @@ fn plain(raw: &str) -> String {
         }
         None => raw.split(" # ").next().unwrap_or(raw).to_owned(),
     });
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+    one_line(&text)
 }
 
 /// `None` also where day and month could be swapped.

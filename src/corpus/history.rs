@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -52,9 +51,5 @@ impl History {
 }
 
 fn git(folder: &Path, args: &[&str]) -> Option<String> {
-    let mut command = Command::new("git");
-    // The repository may be a stranger's: it starts no program of its choosing, and nothing is fetched.
-    command.args(["-c", "core.fsmonitor=false", "-c", "protocol.allow=never"]).env("GIT_NO_LAZY_FETCH", "1");
-    let output = command.args(args).current_dir(folder).stdin(Stdio::null()).output().ok()?;
-    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+    Some(String::from_utf8_lossy(&crate::git::run(folder, args).ok()?).into_owned())
 }

@@ -8,6 +8,7 @@ use pulldown_cmark::{Event, LinkType, Tag, TagEnd};
 use regex::Regex;
 
 use super::{Document, events};
+use crate::text::one_line;
 
 #[derive(Debug)]
 pub struct Section {
@@ -219,7 +220,7 @@ impl<'a> Reader<'a> {
             Event::SoftBreak => self.words(" ", span),
             Event::HardBreak => self.words("\n", span),
             Event::End(TagEnd::Heading(level)) => {
-                let heading = std::mem::take(&mut self.text).split_whitespace().collect::<Vec<_>>().join(" ");
+                let heading = one_line(&std::mem::take(&mut self.text));
                 let heading = heading[..heading.floor_char_boundary(MAX_HEADING_BYTES)].to_owned();
                 self.sections.push(section(level as u8, heading, self.document.line_at(span.start), self.blocks.len()));
                 (self.leaf, self.linked) = (None, 0);

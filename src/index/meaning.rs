@@ -10,6 +10,7 @@ use regex::Regex;
 use super::terms;
 use crate::corpus::Document;
 use crate::model::{Models, Vector};
+use crate::text::one_line;
 
 /// A stored word keeps the signs of this many of its numbers; more made no ranking better.
 const WORD_BITS: usize = 192;
@@ -135,7 +136,7 @@ pub fn without_noise(text: &str) -> String {
     });
     // The models read lower case only, where `NodeNotReady` would be no words at all.
     static HUMP: LazyLock<Regex> = LazyLock::new(|| Regex::new("([a-z])([A-Z])|([A-Z])([A-Z][a-z]{2})").unwrap());
-    HUMP.replace_all(&NOISE.replace_all(text, " $host "), "$1$3 $2$4").split_whitespace().collect::<Vec<_>>().join(" ")
+    one_line(&HUMP.replace_all(&NOISE.replace_all(text, " $host "), "$1$3 $2$4"))
 }
 
 #[cfg(test)]

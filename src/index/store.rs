@@ -184,6 +184,5 @@ fn analysed(text: &str) -> (String, u32) {
 /// The file whose lock gives the right to write `name` in the cache. The system frees it when its holder dies.
 pub fn lock_file(cache: &Path, name: &str) -> Result<File> {
     let path: PathBuf = cache.join(format!("{name}.lock"));
-    let open = || File::options().create(true).append(true).open(&path);
-    std::fs::create_dir_all(cache).and_then(|()| open()).with_context(|| format!("cannot write {}", path.display()))
+    crate::files::open_lock(&path).with_context(|| format!("cannot write {}", path.display()))
 }

@@ -103,7 +103,9 @@ pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reranker: R
     for candidate in candidates.iter().take(3).filter(|candidate| models.is_some() && !candidate.is_encoded) {
         view.encode_soon(candidate.file);
     }
-    let is_answer = |best| verdict::is_covered(&search, best, verdict.weighed(&blend.verdict));
+    let few = snapshot.totals().documents <= signals::FEW_DOCUMENTS;
+    let odds = verdict.weighed(if few { &blend.verdict_among_few } else { &blend.verdict });
+    let is_answer = |best| verdict::is_covered(&search, best, odds);
     Ok(Retrieval {
         covered: candidates.first().is_some_and(is_answer),
         hits: hits(&candidates),

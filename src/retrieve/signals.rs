@@ -161,11 +161,14 @@ signals! {
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Blend {
     pub passage: PassageSignals,
     pub document: DocumentSignals,
     /// Above zero, the question is answered.
     pub verdict: VerdictSignals,
+    /// In its place among a few documents, where the best one always stands out from the rest.
+    pub verdict_among_few: VerdictSignals,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -174,6 +177,8 @@ pub struct Weights {
     pub with_models: Blend,
     pub by_keywords: Blend,
 }
+
+pub const FEW_DOCUMENTS: usize = 20;
 
 pub static FITTED: LazyLock<Weights> = LazyLock::new(|| {
     serde_json::from_str(include_str!("weights.json")).expect("weights.json is written by the fitter")
