@@ -49,13 +49,15 @@ pub fn append_line(path: &Path, line: &str) -> Result<()> {
         let mut file = std::fs::File::options().read(true).append(true).create(true).open(path)?;
         file.lock()?;
         let mut last = [b'\n'];
-        if file.metadata()?.len() > 0 {
+        let length = file.metadata()?.len();
+        if length > 0 {
             file.seek(SeekFrom::End(-1))?;
             file.read_exact(&mut last)?;
         }
         // A line torn by a crash is closed first, so that it does not take this one with it.
         let opening = if last == [b'\n'] { "" } else { "\n" };
-        file.write_all(format!("{opening}{line}\n").as_bytes())?;
+        // On a full disk, the part that did fit is taken back.
+        file.write_all(format!("{opening}{line}\n").as_bytes()).inspect_err(|_| drop(file.set_len(length)))?;
         // The next writer need not wait for the disk too.
         file.unlock()?;
         file.sync_data()

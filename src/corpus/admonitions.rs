@@ -43,16 +43,17 @@ pub fn as_quotes(text: String) -> String {
         lines.push(line.to_owned());
         offset += line.len() + 1;
     }
+    let closes: Vec<bool> = lines.iter().zip(&in_code).map(|(line, code)| !code && CLOSER.is_match(line)).collect();
     // From the end, so that a nested admonition is a quote by the time that its parent is read.
     for at in (0..lines.len()).rev().filter(|&at| !in_code[at]) {
         let end = lines.len().min(at + MAX_BODY_LINES);
-        rewrite(&mut lines[at..end], &in_code[at..end]);
+        rewrite(&mut lines[at..end], &closes[at..end]);
     }
     lines.join("\n")
 }
 
-/// Rewrites the admonition that `lines` starts with, if it does.
-fn rewrite(lines: &mut [String], in_code: &[bool]) -> Option<()> {
+/// Rewrites the admonition that `lines` starts with, if it does. Only a line that `closes` can still be a closer.
+fn rewrite(lines: &mut [String], closes: &[bool]) -> Option<()> {
     let first = lines[0].clone();
     let opener = OPENER.captures(&first)?;
     let (indent, rest) = (&opener["indent"], &opener["rest"]);
@@ -77,7 +78,7 @@ fn rewrite(lines: &mut [String], in_code: &[bool]) -> Option<()> {
         let body = &lines[1..1 + lines[1..].iter().take_while(inside).count()];
         1 + body.iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1)
     } else {
-        let closer = (1..lines.len()).find(|&at| !in_code[at] && CLOSER.is_match(&lines[at]))?;
+        let closer = (1..lines.len()).find(|&at| closes[at] && CLOSER.is_match(&lines[at]))?;
         lines[closer] = CLOSER.replace(&lines[closer], "").into_owned();
         closer + usize::from(!lines[closer].trim().is_empty())
     };

@@ -13,6 +13,9 @@ use crate::root::Root;
 
 pub const MAX_FILE_BYTES: u64 = 16 << 20;
 pub const MAX_NESTING: usize = 64;
+/// Each of these may become an element, which costs hundreds of bytes. Real runbooks have about one in twenty bytes.
+const MARKS: &[u8] = b"\n#*_~`[]<>|&\\!";
+const MAX_MARKS: usize = 1_000_000;
 pub const AGENT_RULES: [&str; 4] = ["CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", "GEMINI.md"];
 
 /// A file that should be a document.
@@ -140,6 +143,8 @@ pub fn load(root: &Root, path: &str) -> Result<Document> {
         None => files::decode(&bytes),
     };
     ensure!(!source.contains('\0'), "it is binary, or UTF-16 without a byte order mark; save it as UTF-8");
+    let marks = source.bytes().filter(|byte| MARKS.contains(byte)).count();
+    ensure!(marks <= MAX_MARKS, "it has {marks} line breaks and markup signs, and the limit is {MAX_MARKS}; split it");
     let document = Document::parse(path, source);
     ensure!(document.nesting <= MAX_NESTING, "its lists or quotes nest more than {MAX_NESTING} deep; flatten them");
     Ok(document)

@@ -41,7 +41,7 @@ static BARE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\A(?:\s*(?:source:[ \t]*https?://\S+|synced:[ \t]*.*\d.*)[ \t]*(?:\n|\z))+").unwrap()
 });
 static KEY: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r#"(?m)^["']?([\w-]+)["']?[ \t]*[:=][ \t]*(.*(?:\n[ \t-].*[^-\n].*)*)"#).unwrap());
+    LazyLock::new(|| Regex::new(r#"(?m)^["']?([\w-]+)["']?[ \t]*[:=][ \t]*(.*(?:\n[ \t-].*[^-\s].*)*)"#).unwrap());
 
 /// The settings, and the offset at which the body starts.
 pub fn read(source: &str) -> (Meta, usize) {

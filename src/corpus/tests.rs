@@ -30,6 +30,11 @@ fn every_kind_of_admonition_becomes_a_labelled_quote() {
 }
 
 #[test]
+fn spaces_after_the_closing_dashes_are_no_part_of_the_last_value() {
+    assert_eq!(parse("---  \nowner: ops  \n---  \nText.").meta.owner.unwrap(), "ops");
+}
+
+#[test]
 fn comments_and_template_tags_go_but_code_stays() {
     check_markdown("a <!-- b\n\n```\nold\n```\n--> c", "a \n\n\n\n\n c");
     check_markdown("a\n<!-- never closed\nrm it", "a\n\n");

@@ -41,10 +41,11 @@ fn bad_files_are_named_and_the_rest_answers() {
         folder.write(&format!("kb/{leftover}"), PUMP);
     }
     folder.write("kb/binary.md", b"\0\x01\x02");
+    folder.write("kb/dense.md", "z\n\n".repeat(500_001));
     folder.write("kb/deep.md", ">".repeat(10_000) + " x");
     fs::File::create(folder.dir.join("kb/huge.md")).unwrap().set_len(kb::corpus::MAX_FILE_BYTES + 1).unwrap();
     let library = folder.library();
-    assert_eq!(skipped(&library), ["kb/CLAUDE.md", "kb/binary.md", "kb/deep.md", "kb/huge.md"]);
+    assert_eq!(skipped(&library), ["kb/CLAUDE.md", "kb/binary.md", "kb/deep.md", "kb/dense.md", "kb/huge.md"]);
     assert_eq!(library.status().documents, 1);
     assert_eq!(cited(&library, "prime the pump").unwrap(), "kb/synced/w/pump.md");
 }
