@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::selection::Selection;
+use super::selection::{self, Selection};
 use super::{Answer, AskError, REFUSAL, Source, quote};
 use crate::config::EngineKind;
 use crate::corpus::{BlockKind, Document, Target};
@@ -93,6 +93,9 @@ fn choose(best: &Candidate, found: &Retrieval) -> Choice {
         document.blocks[passage.blocks.clone()].iter().all(|block| block.placeholder)
     });
     let Some(&passage) = written.first() else { return Choice::Stub(document.passages[ranked[0]].section) };
+    let section_of = |at: usize| &document.sections[document.passages[at].section];
+    let is_closer = |at: &&usize| selection::says_more(section_of(**at), section_of(passage), &found.query);
+    let passage = written.iter().take(3).find(is_closer).copied().unwrap_or(passage);
     // The question names an unwritten section by its whole heading, and the passage found does not speak of that.
     let is_asked_for = |&section: &usize| {
         let heading = &document.sections[section].heading;

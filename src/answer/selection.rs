@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::corpus::{BlockKind, Document};
+use crate::corpus::{BlockKind, Document, Section};
 use crate::retrieve::{self, Candidate, Query};
 
 const SCREENFUL: usize = 1_500;
@@ -149,6 +149,8 @@ impl<'a> Selection<'a> {
             if document.sections[section].trail.is_empty() { section..section } else { document.subtree(section) };
         let last = step_sections(document, section).last().map_or(under.end, |&last| document.subtree(last).end);
         let _ = document.sections[section..last.max(section)].iter().all(|next| self.try_add(next.blocks.clone()));
+        let first = step_sections(document, section).first().copied().unwrap_or(section);
+        let _ = document.sections[first..section].iter().rev().all(|earlier| self.try_add(earlier.blocks.clone()));
     }
 
     /// About how many characters the quote will have.
@@ -183,13 +185,16 @@ fn is_rival(candidate: &Candidate, best: usize, other: usize, query: &Query) -> 
     }
     let [ours, theirs] = [ours, theirs].map(|section| &document.sections[section]);
     let asked_for = query.found_in(&ours.trail.join("\n")) & !candidate.matched.title_words;
-    let [our_words, their_words] = [ours, theirs].map(|section| query.found_in(&section.heading));
-    // "Purge one page" beside "Purge everything": headings that run parallel must each say what was asked.
-    let is_parallel = (our_words & their_words).count_ones() > 1;
-    let lacks_it =
-        asked_for & !candidate.passages[other].matched.words != 0 || (is_parallel && our_words & !their_words != 0);
+    let lacks_it = asked_for & !candidate.passages[other].matched.words != 0 || says_more(ours, theirs, query);
     let is_the_fix = retrieve::is_remedy(theirs) && !retrieve::is_remedy(ours);
     ours.heading == theirs.heading || (lacks_it && ours.level == theirs.level && !is_the_fix)
+}
+
+/// Whether two headings run parallel, as "Purge one page" and "Purge everything" do, and the first alone says all that
+/// the question has in common with either.
+pub fn says_more(one: &Section, other: &Section, query: &Query) -> bool {
+    let [ours, theirs] = [one, other].map(|section| query.found_in(&section.heading));
+    one.level == other.level && theirs.count_ones() > 1 && ours != theirs && ours & theirs == theirs
 }
 
 /// The blocks of a warning at the top of the document, or of a first section that is one.
@@ -231,9 +236,8 @@ pub fn step_sections(document: &Document, section: usize) -> Vec<usize> {
         return Vec::new();
     }
     let sections = document.sections.iter().enumerate();
-    let within = |(_, other): &(usize, &crate::corpus::Section)| {
-        other.level > own.level || (other.level == own.level && other.is_step())
-    };
+    let within =
+        |(_, other): &(usize, &Section)| other.level > own.level || (other.level == own.level && other.is_step());
     let before = sections.clone().take(section).rev().take_while(within).collect::<Vec<_>>().into_iter().rev();
     before
         .chain(sections.skip(section).take_while(within))

@@ -105,7 +105,7 @@ pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reranker: R
     }
     let few = snapshot.totals().documents <= signals::FEW_DOCUMENTS;
     let odds = verdict.weighed(if few { &blend.verdict_among_few } else { &blend.verdict });
-    let is_answer = |best| verdict::is_covered(&search, best, odds);
+    let is_answer = |best| verdict::is_covered(&search, best, odds, few);
     Ok(Retrieval {
         covered: candidates.first().is_some_and(is_answer),
         hits: hits(&candidates),

@@ -70,10 +70,15 @@ pub(super) fn measure(search: &Search, candidates: &[Candidate]) -> VerdictSigna
     }
 }
 
-pub(super) fn is_covered(search: &Search, best: &Candidate, odds: f32) -> bool {
+/// `odds` is the fitted verdict. A match that leaves no doubt overrules it either way.
+pub(super) fn is_covered(search: &Search, best: &Candidate, odds: f32, among_few: bool) -> bool {
+    // Among many documents some passage holds almost any few words, so only headings count there.
+    let passage = &best.passages[best.best_passages(1)[0]].matched;
+    let held = best.matched.title_words | if among_few { passage.words } else { passage.heading_words };
+    let holds_all = search.query.outside(held).next().is_none();
     // The labels of a pasted alert are in no runbook, and say nothing against the one that bears its name.
     let is_its_runbook = search.query.pasted && best.signals.subject > 0.0;
-    !search.query.words.is_empty() && (odds > 0.0 || is_its_runbook) && !is_about_another(search, best)
+    !search.query.words.is_empty() && (odds > 0.0 || holds_all || is_its_runbook) && !is_about_another(search, best)
 }
 
 /// Whether the question is plainly about something else than the document, however well the rest of it matches:
