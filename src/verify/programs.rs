@@ -122,6 +122,7 @@ pub fn can_end(after: &str) -> bool {
 
 pub fn ends_clause(after: &str) -> bool {
     after.trim_start().chars().next().is_none_or(|next| matches!(next, '.' | ',' | ';'))
+        || lists("and or then", head(after))
 }
 
 pub fn adds_arguments(after: &str) -> bool {
