@@ -190,7 +190,12 @@ impl Shell<'_> {
                  and ask them to run it in their own terminal."
             ));
         }
-        if listed("sync forget", &command) && !arguments.has("--dry-run --help -h") {
+        let decides = listed("lessons gaps", &command)
+            && arguments
+                .operands
+                .get(1)
+                .is_some_and(|word| listed("teach undo confirm dismiss reopen merge split", &word.text));
+        if (decides || listed("sync forget", &command)) && !arguments.has("--dry-run --help -h") {
             self.effects.ask_user(&format!("kb {command}"));
         }
     }

@@ -88,9 +88,14 @@ fn a_team_adds_rules_and_cannot_lose_the_built_in_ones() {
 }
 
 #[test]
-fn a_sync_waits_for_the_user() {
+fn a_sync_or_a_decision_waits_for_the_user() {
     let folder = harness();
-    for command in ["kb sync wiki", "curl -X POST http://127.0.0.1:5080/sources"] {
+    for command in [
+        "kb sync wiki",
+        "kb lessons teach why kb/a.md",
+        "kb gaps dismiss 12ab",
+        "curl -X POST http://127.0.0.1:5080/sources",
+    ] {
         let ran = hook(&folder, "pre-tool-use", call(&folder, "Bash", json!({ "command": command })));
         assert_eq!(ran.json()["hookSpecificOutput"]["permissionDecision"], "ask");
     }
