@@ -1,8 +1,9 @@
 //! The `local` engine: quotes the passage that answers, from one document, or refuses.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result};
+use tokio::sync::Semaphore;
 
 use super::selection::{self, Selection};
 use super::{Answer, AskError, REFUSAL, Source, quote};
@@ -18,8 +19,14 @@ const POINTER_BYTES: usize = 60;
 
 /// Runs off the async threads.
 pub async fn ask(library: &Arc<Library>, question: &str) -> Result<Answer, AskError> {
+    // Left to itself, the thread pool finishes the latest question first, and in a crowd the earliest waits longest.
+    static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(2 * rayon::current_num_threads()));
+    let turn = TURNS.acquire().await.context("no more questions are taken")?;
     let (library, question) = (library.clone(), question.to_owned());
-    let work = move || compose(&library, &retrieve::retrieve(&library, &question)?);
+    let work = move || {
+        let _turn = turn;
+        compose(&library, &retrieve::retrieve(&library, &question)?)
+    };
     tokio::task::spawn_blocking(work).await.context("the search stopped unexpectedly")?
 }
 

@@ -28,8 +28,14 @@ impl<'a> Selection<'a> {
     /// The best passage, then other likely ones while there is room, then what surrounds them.
     pub fn around(candidate: &'a Candidate, best: usize, query: &Query) -> Self {
         let document = &*candidate.document;
+        let section = document.passages[best].section;
+        // A question that only names a procedure singles out no step of it.
+        let named = candidate.matched.title_words | candidate.passages[best].matched.heading_words;
+        if query.outside(named).next().is_none() && !procedures(document, section).is_empty() {
+            return Self::of_section(document, section);
+        }
         let mut selection = Self::of(document, document.passages[best].blocks.clone());
-        let mut sections = vec![document.passages[best].section];
+        let mut sections = vec![section];
         // Once a likelier passage has found no room, no other section may stand in its place.
         let mut is_full = false;
         let ranked = candidate.best_passages(MOST_PASSAGES).into_iter();
@@ -49,7 +55,7 @@ impl<'a> Selection<'a> {
             sections.extend((is_new && fits).then_some(passage.section));
         }
         sections.into_iter().for_each(|section| selection.fill(section));
-        selection.fill_under(document.passages[best].section);
+        selection.fill_under(section);
         selection.keep_named_rows(query);
         selection.drop_last_lead_in(&document.passages[best].blocks);
         selection
