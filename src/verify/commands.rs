@@ -74,8 +74,16 @@ fn check_comment(comment: &str, source: &Source, findings: &mut Findings) {
 
 /// Checks inline code, and commands that nothing marks as code.
 pub fn check_sentence(sentence: &Text, source: &Source, findings: &mut Findings) {
+    let (mut before, mut last_end) = ("", None);
     for span in &sentence.code {
-        let (before, after) = (&sentence.text[..span.start], &sentence.text[span.end..]);
+        // In "run `a` and `b`", what is said of the first holds for the second.
+        let joiner = last_end.replace(span.end).and_then(|end| sentence.text.get(end..span.start));
+        let is_listed =
+            joiner.is_some_and(|words| matches!(words.trim_matches([' ', ',']), "" | "and" | "or" | "then"));
+        if !(is_listed && programs::says_run(before)) {
+            before = &sentence.text[..span.start];
+        }
+        let after = &sentence.text[span.end..];
         let mut code = statements::inline(&sentence.text[span.clone()]);
         // In "check it with `curl`." a program stands in the place of its command.
         let is_named = || after.trim_end().ends_with(':') || source.names(&code);

@@ -94,6 +94,7 @@ fn a_command_is_whole_and_unchanged() {
             "```\n./deploy.sh --env staging\n```\n@D",
             "```\n./deploy.sh\n```\n@D",
             "Run `./deploy.sh` @D.",
+            "Run `cd /var/cache/shop/builds` and `df` there @D.",
             "Check the disk with `df` and tell the team @D.",
             "```\nrm -rf /var/cache/shop/builds\n```\n@D",
             "```\nshipit rollback <release> \\\n  --wait\n```\n@D",

@@ -88,7 +88,7 @@ async fn a_question_and_a_note_stay_text() {
     let vote = [("question", text), ("answer", text), ("note", text), ("helpful", "false")];
     server.http.post(format!("{}/vote", server.url)).form(&vote).send().await.unwrap().error_for_status().unwrap();
     assert_eq!(feedback(&folder)[0]["Note"], text);
-    for (path, shown_in) in [(&*format!("/?q={text}"), "textarea"), ("/gaps", ".gap .questions a")] {
+    for (path, shown_in) in [(&*format!("/?q={text}"), "textarea"), ("/gaps", ".gap h2")] {
         let page = Page::at(&server, path).await;
         assert_eq!(page.texts("#x, main img"), [""; 0]);
         assert_eq!(page.texts(shown_in), [text]);
