@@ -22,7 +22,7 @@ await journey({ viewport: { width: 390, height: 800 } }, async (page) => {
 
   await page.request.post("/alerts", { data: { alerts: [{ status: "firing", labels: { alertname: "Another" } }] } });
   await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange")));
-  await page.locator(".alert", { hasText: "Another" }).waitFor();
+  await page.locator(".alert[data-name=Another]").waitFor();
   assert.ok(await alert.getByText("Thanks").isVisible(), "what is being read stays");
 
   await page.goto("/alerts");
