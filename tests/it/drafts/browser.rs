@@ -32,7 +32,7 @@ async fn a_model_drafts_and_a_person_approves() {
         }
         _ => Reply::text("NOT_IN_KB: nothing covers that licence"),
     });
-    let team = Team::new(asked(&[]), mock);
+    let team = Team::drafting(asked(&[]), mock);
     close_the_loop(&team.folder, Server::start(&mut team.command(&["serve", "--port", "0"])), "by-model").await;
     assert_has(team.sent(), "<note>\nwho pays?");
 }

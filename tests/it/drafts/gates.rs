@@ -16,7 +16,7 @@ fn a_draft_that_keeps_failing_is_not_offered() {
         ("# Zorblax\n\nTODO\n".to_owned(), "Length"),
         (DEPLOY.to_owned(), "Overlap"),
     ] {
-        let team = Team::new(asked(&[QUESTION]), Mock::answering(move |request| dutiful(request, &[], &markdown)));
+        let team = Team::drafting(asked(&[QUESTION]), Mock::answering(move |request| dutiful(request, &[], &markdown)));
         let ran = team.draft(&[]);
         let task = &ran.json()["tasks"][0];
         assert_eq!((ran.code, &task["status"], &task["checks"]), (1, &"blocked".into(), &Value::Null), "{check}");
@@ -34,7 +34,7 @@ fn a_guess_is_reported_to_the_model_and_becomes_a_todo() {
             (3, true) => write(&format!("{RUNBOOK}3. TODO: find the command that loads it.\n")),
             _ => Reply::text("Done."),
         });
-    let team = Team::new(asked(&[QUESTION]), mock);
+    let team = Team::drafting(asked(&[QUESTION]), mock);
     let ran = team.draft(&[]);
     assert_eq!(ran.code, 0, "{ran:?}");
     assert_has(&team.mock.requests()[1].results()[0], "call `plan` first");
@@ -54,7 +54,7 @@ fn evidence_vouches_for_a_command_and_keeps_its_secrets() {
     let search = Reply::call("evidence", json!({ "query": "zorblax" }));
     let reads = [search, read(".private.md"), read("../outside.md"), read("link.md"), read("outage.md")];
     let writing = [plan(&[]), write(&with_command("zorblax renew --force")), Reply::text("Done.")];
-    let team = Team::new(asked(&[QUESTION]), Mock::playing(reads.into_iter().chain(writing)));
+    let team = Team::drafting(asked(&[QUESTION]), Mock::playing(reads.into_iter().chain(writing)));
     let outage = format!("# Zorblax outage\n\nWith {} we ran:\n\n```\nzorblax renew --force\n```\n", token());
     team.folder.write("postmortems/outage.md", outage);
     team.folder.write("postmortems/.private.md", "# Zorblax CANARY");
@@ -71,7 +71,9 @@ fn evidence_vouches_for_a_command_and_keeps_its_secrets() {
 
 #[test]
 fn a_model_that_calls_no_tool_still_passes_the_lead_and_the_checks() {
-    let team =
-        Team::new(asked(&[QUESTION]), Mock::playing([Reply::text(&with_command("rm -rf /srv")), Reply::text(RUNBOOK)]));
+    let team = Team::drafting(
+        asked(&[QUESTION]),
+        Mock::playing([Reply::text(&with_command("rm -rf /srv")), Reply::text(RUNBOOK)]),
+    );
     assert_eq!((team.draft(&[]).code, team.mock.requests().len()), (0, 2));
 }

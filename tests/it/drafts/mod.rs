@@ -9,6 +9,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::engines::Team;
 use crate::engines::mock::{Mock, Reply, Request};
 use crate::support::checks::{assert_has, token};
 use crate::support::{Folder, Ran};
@@ -30,23 +31,11 @@ fn asked(questions: &[&str]) -> Folder {
     Folder::with(&[("kb/manual/deploy.md", DEPLOY), ("feedback.jsonl", &String::from_iter(questions.iter().map(line)))])
 }
 
-/// A trusted folder whose `api` engine talks to a mock.
-struct Team {
-    folder: Folder,
-    mock: Mock,
-}
-
 impl Team {
-    fn new(folder: Folder, mock: Mock) -> Self {
-        folder.write("config.toml", format!("engine = 'api'\n[api]\nbase_url = '{}'\n", mock.url));
-        assert_eq!(folder.run(&["trust"]).code, 0);
-        Self { folder, mock }
-    }
-
-    fn command(&self, args: &[&str]) -> Command {
-        let mut command = self.folder.command(args);
-        command.envs(self.mock.claude_env());
-        command
+    /// With the `api` engine.
+    fn drafting(folder: Folder, mock: Mock) -> Self {
+        let config = format!("engine = 'api'\n[api]\nbase_url = '{}'\n", mock.url);
+        Self::trusting(folder, mock, &config)
     }
 
     fn draft(&self, args: &[&str]) -> Ran {

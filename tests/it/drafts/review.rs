@@ -174,7 +174,7 @@ async fn a_synced_page_gets_text_to_take_to_its_source() {
 
 #[tokio::test]
 async fn an_overview_is_approved_after_its_pages_and_a_decision_drops_the_branch() {
-    let team = Team::new(asked(&[QUESTION]), Mock::answering(|request| dutiful(request, &[], RUNBOOK)));
+    let team = Team::drafting(asked(&[QUESTION]), Mock::answering(|request| dutiful(request, &[], RUNBOOK)));
     let dir = team.folder.dir.clone();
     crate::support::git(&dir, &["init", "-q"]);
     crate::support::git(&dir, &["commit", "-qm", "Start", "--allow-empty"]);

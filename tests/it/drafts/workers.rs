@@ -61,7 +61,7 @@ async fn three_workers_killed_halfway_finish_each_of_ten_tasks_exactly_once() {
         }
         reply => reply,
     });
-    let team = Team::new(asked(&TEN), mock);
+    let team = Team::drafting(asked(&TEN), mock);
     let dir = &team.folder.dir;
     busy_repository(&team.folder);
     let theirs = || {
@@ -115,7 +115,7 @@ fn a_page_waits_for_those_that_it_links() {
         FAILOVER if request.results().len() == 2 => write(RUNBOOK),
         _ => dutiful(request, &[], &format!("{RUNBOOK}\nSee [the quota](aardvark-quota.md).\n")),
     });
-    let team = Team::new(asked(&[TEN[0], TEN[0], TEN[1]]), mock);
+    let team = Team::drafting(asked(&[TEN[0], TEN[0], TEN[1]]), mock);
     let ran = team.draft(&["--workers", "1", "--overview", "All services"]);
     assert_eq!(ran.code, 0, "{ran:?}");
     let begun = team.mock.requests().into_iter().filter(|request| request.results().is_empty());
@@ -135,7 +135,7 @@ fn a_page_waits_for_those_that_it_links() {
 
 #[test]
 fn the_token_budget_ends_the_run_and_leaves_the_rest_pending() {
-    let team = Team::new(asked(&TEN), Mock::answering(any_runbook));
+    let team = Team::drafting(asked(&TEN), Mock::answering(any_runbook));
     let ran = team.draft(&["--workers", "1", "--max-tokens", "500"]);
     assert_has(&ran.json()["run"]["cut_short"], "500 tokens");
     assert_eq!((ran.code, team.mock.requests().len(), with_status(&team.tasks(), "pending").len()), (1, 5, 8));
@@ -144,7 +144,7 @@ fn the_token_budget_ends_the_run_and_leaves_the_rest_pending() {
 
 #[test]
 fn drafts_count_towards_the_daily_limit() {
-    let team = Team::new(asked(&TEN), Mock::answering(any_runbook));
+    let team = Team::drafting(asked(&TEN), Mock::answering(any_runbook));
     team.folder.write("config.toml", team.folder.read("config.toml") + "[server]\ndaily_tokens = 300\n");
     assert_eq!(team.folder.run(&["trust"]).code, 0);
     assert_has(&team.draft(&["--workers", "1"]).json()["run"]["cut_short"], "daily limit");
@@ -153,7 +153,7 @@ fn drafts_count_towards_the_daily_limit() {
 
 #[test]
 fn a_failing_provider_is_not_tried_on_every_task() {
-    let team = Team::new(asked(&TEN), Mock::playing([Reply::Status(401, Vec::new())]));
+    let team = Team::drafting(asked(&TEN), Mock::playing([Reply::Status(401, Vec::new())]));
     let ran = team.draft(&["--workers", "1"]);
     assert_has(&ran.json()["run"]["cut_short"], "failed in a row");
     assert_has(&ran.json()["tasks"][0]["remark"], "401");
@@ -163,7 +163,7 @@ fn a_failing_provider_is_not_tried_on_every_task() {
 #[cfg(unix)]
 #[tokio::test]
 async fn one_signal_stops_the_claiming_and_a_second_the_work() {
-    let team = Team::new(asked(&TEN), Mock::playing([Reply::Stall("So".into())]));
+    let team = Team::drafting(asked(&TEN), Mock::playing([Reply::Stall("So".into())]));
     let mut run =
         team.command(&["draft", "--workers", "1"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
     let pid = run.id().to_string();
@@ -185,7 +185,7 @@ fn the_claude_engine_drafts_with_the_same_tools() {
         }
         reply => reply,
     });
-    let team = Team::new(asked(&[QUESTION]), mock);
+    let team = Team::drafting(asked(&[QUESTION]), mock);
     team.folder.write("config.toml", format!("engine = 'claude'\n[claude]\ncommand = '{}'", pinned_claude().display()));
     assert_eq!(team.folder.run(&["trust"]).code, 0);
     let ran = team.draft(&[]);

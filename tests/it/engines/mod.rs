@@ -56,9 +56,9 @@ impl Via {
 }
 
 /// A trusted folder whose engine talks to a mock.
-struct Team {
-    folder: Folder,
-    mock: Mock,
+pub struct Team {
+    pub folder: Folder,
+    pub mock: Mock,
 }
 
 impl Team {
@@ -76,12 +76,16 @@ impl Team {
             }
             Via::Claude => format!("engine = 'claude'\n[claude]\ncommand = '{}'", pinned_claude().display()),
         };
-        folder.write("config.toml", format!("{table}\n{settings}\n"));
+        Self::trusting(folder, mock, &format!("{table}\n{settings}\n"))
+    }
+
+    pub fn trusting(folder: Folder, mock: Mock, config: &str) -> Self {
+        folder.write("config.toml", config);
         assert_eq!(folder.run(&["trust"]).code, 0);
         Self { folder, mock }
     }
 
-    fn command(&self, args: &[&str]) -> Command {
+    pub fn command(&self, args: &[&str]) -> Command {
         let mut command = self.folder.command(args);
         command.envs(self.mock.claude_env());
         command
