@@ -153,9 +153,10 @@ impl<'a> Selection<'a> {
         let document = self.document;
         let under =
             if document.sections[section].trail.is_empty() { section..section } else { document.subtree(section) };
-        let last = step_sections(document, section).last().map_or(under.end, |&last| document.subtree(last).end);
+        let steps = step_sections(document, section);
+        let last = steps.last().map_or(under.end, |&last| document.subtree(last).end);
         let _ = document.sections[section..last.max(section)].iter().all(|next| self.try_add(next.blocks.clone()));
-        let first = step_sections(document, section).first().copied().unwrap_or(section);
+        let first = steps.first().copied().unwrap_or(section);
         let _ = document.sections[first..section].iter().rev().all(|earlier| self.try_add(earlier.blocks.clone()));
     }
 
