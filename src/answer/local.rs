@@ -12,6 +12,7 @@ use crate::corpus::{BlockKind, Document, Target};
 use crate::index::{Library, terms};
 use crate::lessons::{self, Taught};
 use crate::retrieve::{self, Candidate, Retrieval};
+use crate::text::{escape_markdown, shortened};
 
 const RELATED: usize = 5;
 /// A section with no more words than this beside one link only points elsewhere.
@@ -199,14 +200,14 @@ fn pointed_to(found: &Retrieval, document: &Document, section: usize) -> Result<
 fn what_is_missing(found: &Retrieval, stub: Option<&Source>) -> String {
     if let Some(stub) = stub {
         let place = if stub.heading.is_empty() { &stub.title } else { &stub.heading };
-        return format!("“{}” in {} is not written yet.", quote::escape(place), quote::escape(&stub.path));
+        return format!("“{}” in {} is not written yet.", escape_markdown(place), escape_markdown(&stub.path));
     }
     let unknown = found
         .query
         .unknown_names()
         .into_iter()
         .take(3)
-        .map(|name| format!("“{}”", quote::escape(name)))
+        .map(|name| format!("“{}”", escape_markdown(name)))
         .collect::<Vec<_>>();
     let how = if found.keywords_only { " (searched by keywords only)" } else { "" };
     match () {
@@ -214,7 +215,7 @@ fn what_is_missing(found: &Retrieval, stub: Option<&Source>) -> String {
         _ if !unknown.is_empty() => format!("no runbook mentions {}{how}.", unknown.join(" or ")),
         _ => format!(
             "no runbook covers “{}”{how}.",
-            quote::escape(&super::source::shortened(found.query.asked.trim_end_matches(['?', '.', '!']), 120))
+            escape_markdown(&shortened(found.query.asked.trim_end_matches(['?', '.', '!']), 120))
         ),
     }
 }

@@ -6,7 +6,8 @@ use std::ops::Range;
 use super::selection::{Selection, procedures, step_sections};
 use crate::corpus::{self, BlockKind, Document, Link, Target};
 use crate::index::Snapshot;
-use crate::text::one_line;
+pub use crate::text::escape_markdown as escape;
+use crate::text::{escape_markdown, one_line};
 
 /// A longer block is not shown, since half of a script is worse than none.
 const LONGEST_CODE: usize = 12_000;
@@ -34,8 +35,11 @@ pub fn write(selection: &Selection, snapshot: &Snapshot) -> Quote {
     for blocks in chosen.chunk_by(|&a, &b| document.blocks[a].section == document.blocks[b].section) {
         let section = document.blocks[blocks[0]].section;
         let title = places.is_empty().then_some(&document.title);
-        let trail: Vec<String> =
-            title.into_iter().chain(&document.sections[section].trail).map(|heading| escape(heading)).collect();
+        let trail: Vec<String> = title
+            .into_iter()
+            .chain(&document.sections[section].trail)
+            .map(|heading| escape_markdown(heading))
+            .collect();
         let _ = write!(writer.text, "### {}\n\n", trail.join(" > "));
         writer.section(section, blocks);
         places.push((section, document.lines(blocks[0]..blocks[blocks.len() - 1] + 1)));
@@ -46,14 +50,6 @@ pub fn write(selection: &Selection, snapshot: &Snapshot) -> Quote {
         let _ = write!(writer.text, "{}\n[{label}]: <{url}>", if at == 0 { "\n" } else { "" });
     }
     Quote { markdown: writer.text, places }
-}
-
-/// Plain text as markdown that shows just that text.
-pub fn escape(text: &str) -> String {
-    let is_inside_word =
-        |at: usize| text[..at].ends_with(char::is_alphanumeric) && text[at + 1..].starts_with(char::is_alphanumeric);
-    let is_mark = |at: usize, c: char| "\\`*[]<&~".contains(c) || (c == '_' && !is_inside_word(at));
-    text.char_indices().flat_map(|(at, c)| is_mark(at, c).then_some('\\').into_iter().chain([c])).collect()
 }
 
 struct Writer<'a> {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::corpus::{self, Document};
 use crate::index::Library;
 use crate::retrieve::Hit;
-use crate::text::one_line;
+use crate::text::shortened;
 
 const SNIPPET_BYTES: usize = 200;
 
@@ -58,11 +58,4 @@ impl Source {
         let lines = if blocks.is_empty() { document.sections[*section].lines } else { document.lines(blocks.clone()) };
         Self::new(library, document, *section, lines)
     }
-}
-
-/// On one line, and cut after a word.
-pub fn shortened(text: &str, bytes: usize) -> String {
-    let head = &text[..text.floor_char_boundary(bytes)];
-    let whole_words = head.rsplit_once(' ').filter(|_| head.len() < text.len()).map_or(head, |(words, _)| words);
-    one_line(whole_words) + if head.len() < text.len() { "…" } else { "" }
 }
