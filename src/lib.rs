@@ -21,6 +21,7 @@ pub mod mcp;
 pub mod metrics;
 pub mod model;
 pub mod retrieve;
+mod retry;
 pub mod root;
 pub mod scan;
 pub mod service;

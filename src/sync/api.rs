@@ -4,7 +4,6 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 use reqwest::redirect::Policy;
 use reqwest::{Client, RequestBuilder};
@@ -19,8 +18,10 @@ use super::token::Token;
 use crate::config::sources::Source;
 use crate::config::team::is_loopback;
 use crate::convert::MAX_BYTES;
+use crate::retry;
 
 const MINUTE: Duration = Duration::from_secs(60);
+const FIRST_WAIT: Duration = Duration::from_millis(350);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 const RETRIES_AFTER_AN_ERROR: u32 = 3;
 const RETRIES_WHEN_THROTTLED: u32 = 8;
@@ -144,7 +145,7 @@ impl Api {
                         || refused.reason.to_lowercase().ends_with("ratelimitexceeded")
                         || (reply.status == 503 && reply.wait.is_some());
                     if is_throttled {
-                        let wait = reply.wait.unwrap_or_else(|| backoff(throttles + 1));
+                        let wait = reply.wait.unwrap_or_else(|| retry::backoff(2 * FIRST_WAIT, throttles).min(MINUTE));
                         throttles += 1;
                         if throttles > RETRIES_WHEN_THROTTLED || wait > LONGEST_WAIT {
                             return Err(self.halt(format!("{refused}; try again later, or lower requests_per_minute")));
@@ -170,7 +171,7 @@ impl Api {
                     error
                 });
             }
-            sleep(backoff(errors)).await;
+            sleep(retry::backoff(FIRST_WAIT, errors)).await;
             errors += 1;
         }
     }
@@ -221,20 +222,13 @@ impl Api {
 
 async fn receive(request: RequestBuilder) -> Result<Reply> {
     let mut response = request.send().await.map_err(reqwest::Error::without_url)?;
-    let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok());
-    let until = |time: Timestamp| time.duration_since(Timestamp::now()).try_into().ok();
-    let wait = header("retry-after").and_then(|seconds| Duration::try_from_secs_f64(seconds.parse().ok()?).ok());
-    let wait = wait.or_else(|| until(header("x-ratelimit-reset")?.parse().ok()?));
+    let wait = retry::asked_wait(response.headers());
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await? {
         ensure!(body.len() + chunk.len() <= MAX_BYTES, Unusable::too_large());
         body.extend_from_slice(&chunk);
     }
     Ok(Reply { status: response.status().as_u16(), wait, body })
-}
-
-fn backoff(attempt: u32) -> Duration {
-    (Duration::from_millis(250) * (1 << attempt)).mul_f64(1.0 + fastrand::f64() / 2.0).min(MINUTE)
 }
 
 pub fn is_safe_for_tokens(url: &Url) -> bool {
