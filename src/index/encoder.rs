@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rayon::prelude::*;
 
 use super::meaning::{self, Meaning};
@@ -18,11 +18,18 @@ use crate::model::{Models, VECTOR_REVISION};
 
 /// Passages encoded between two looks at what has changed.
 const BATCH: usize = 64;
+/// A long document gives up its turn after this many.
+const MOST_OF_ONE_FILE: usize = 8 * BATCH;
+/// About 20 MB, so that switching to another branch and back encodes nothing.
+const SPARE_VECTORS: usize = 10_000;
 /// Under ceaseless questions, each thread still encodes one passage this often.
 const LONGEST_YIELD: Duration = Duration::from_millis(500);
 
 pub fn run(shared: &Shared) -> Result<()> {
-    let models = Arc::new(Models::load(&shared.root.config.models)?);
+    let models = match &shared.lender {
+        Some(lender) => lender.models().context("the local models are not loaded")?,
+        None => Arc::new(Models::load(&shared.root.config.models)?),
+    };
     let mut encoder = Encoder {
         shared,
         models: &models,
@@ -99,11 +106,25 @@ impl Encoder<'_> {
             done = total.min(done + batch.len());
             self.shared.update(|state| state.vectors = Count { done, total });
         }
-        if is_our_turn && let Err(error) = self.shared.vectors.read().compact(snapshot, &self.file) {
-            tracing::warn!("old vectors stay in the cache: {error:#}");
-        }
+        self.forget_unused(snapshot, is_our_turn && lock.is_some());
         self.shared.update(|state| (state.encoded, state.vectors.done) = (Some(snapshot.fingerprint()), total));
         Ok(())
+    }
+
+    /// Drops the vectors of text that is gone once they are most of all, so that edits cost no memory for good.
+    fn forget_unused(&mut self, snapshot: &Snapshot, may_write: bool) {
+        let vectors = &self.shared.vectors;
+        if vectors.read().count() < 2 * snapshot.totals().passages + SPARE_VECTORS {
+            return;
+        }
+        let slots = snapshot.files().flat_map(|(file, _)| snapshot.vector_slots(file));
+        let used: HashSet<u64> = slots.map(|slot| slot.key).collect();
+        vectors.write().retain(|key| used.contains(&key));
+        match may_write.then(|| vectors.read().save(&self.file)) {
+            Some(Ok(end)) => self.read_up_to = end,
+            Some(Err(error)) => tracing::warn!("old vectors stay in the cache: {error:#}"),
+            None => {}
+        }
     }
 
     /// The passages of a file that have no vector, with their keys.
@@ -120,8 +141,8 @@ impl Encoder<'_> {
         {
             let mut missing = self.missing(snapshot, file);
             missing.retain(|&(passage, key)| passage < depth && keys.insert(key));
-            if missing.len() > 8 * BATCH {
-                missing.truncate(8 * BATCH);
+            if missing.len() > MOST_OF_ONE_FILE {
+                missing.truncate(MOST_OF_ONE_FILE);
                 queue.push_back((file, depth));
             }
             if !missing.is_empty() {
@@ -137,6 +158,9 @@ impl Encoder<'_> {
 
     fn encode(&mut self, batch: &[(u64, String)], keep: bool) {
         let encode = |(key, text): &(u64, String)| {
+            if let Some(record) = self.shared.lender.as_ref().and_then(|lender| lender.vectors.read().copy_of(*key)) {
+                return record;
+            }
             let started = Instant::now();
             while self.shared.questions.load(Relaxed) > 0 && started.elapsed() < LONGEST_YIELD {
                 std::thread::sleep(Duration::from_millis(2));

@@ -1,17 +1,16 @@
 //! Keeps the keyword index in step with the files. A damaged index is rebuilt; one that cannot be written lives in memory.
 
 use std::collections::{BTreeSet, HashMap};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use rayon::prelude::*;
 
 use super::snapshot::Snapshot;
 use super::store::{self, Store};
 use super::watcher::{EVERYTHING, Watcher};
-use super::{Count, Shared};
+use super::{Count, Shared, unwinding};
 use crate::corpus::{self, Found, Stamp};
 
 /// In a long build, what is indexed so far is served this often.
@@ -21,17 +20,17 @@ const FILES_AT_ONCE: usize = 256;
 const MANY_FILES: usize = 1_000;
 
 pub fn run(shared: &Shared, mut watcher: Watcher) -> Result<()> {
-    let mut keeper = Keeper { shared, store: None, in_memory: false, snapshot: Arc::default() };
+    let mut keeper = Keeper { shared, store: None, in_memory: shared.lender.is_some(), snapshot: Arc::default() };
     let everything = BTreeSet::from([EVERYTHING.to_owned()]);
     let mut scopes = everything.clone();
     loop {
-        let (closed, asked) = shared.update(|state| (state.closed, state.refreshes.total));
+        let (closed, refreshes) = shared.update(|state| (state.closed, state.refreshes));
         if closed {
             return Ok(());
         }
-        let is_refresh = asked > shared.state.lock().refreshes.done;
+        let is_refresh = refreshes.total > refreshes.done;
         keeper.recovering_update(if is_refresh { &everything } else { &scopes }, &everything)?;
-        shared.update(|state| (state.refreshes.done, state.looks) = (asked, state.looks + 1));
+        shared.update(|state| (state.refreshes.done, state.looks) = (refreshes.total, state.looks + 1));
         scopes = watcher.changes();
     }
 }
@@ -138,10 +137,4 @@ impl Keeper<'_> {
         self.shared.update(|state| (state.snapshot, state.searchable) = (self.snapshot.clone(), complete));
         Ok(())
     }
-}
-
-/// One strange file, or one damaged byte in the cache, must not end the service.
-pub fn unwinding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work))
-        .unwrap_or_else(|_| Err(anyhow!("a fault in kb stopped the reading; please report it")))
 }

@@ -11,12 +11,13 @@ pub mod terms;
 mod vectors;
 mod watcher;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
 use sha2::{Digest, Sha256};
 
@@ -34,6 +35,8 @@ use watcher::{Signal, Watcher};
 const FORMAT: u32 = 3;
 /// A question asked this soon after the start waits for the index and the models, which are usually moments away.
 const START_UP: Duration = Duration::from_millis(900);
+/// How many files may wait at the front of the queue for vectors.
+const MOST_WANTED: usize = 256;
 
 pub struct Library {
     shared: Arc<Shared>,
@@ -45,6 +48,8 @@ pub struct Library {
 struct Shared {
     root: Arc<Root>,
     cache: PathBuf,
+    /// The library whose models and vectors a scratch one uses.
+    lender: Option<Arc<Shared>>,
     state: Mutex<State>,
     changed: Condvar,
     vectors: RwLock<Vectors>,
@@ -79,6 +84,10 @@ impl State {
 }
 
 impl Shared {
+    fn models(&self) -> Option<Arc<Models>> {
+        self.state.lock().models.clone()?.ok()
+    }
+
     fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
         let result = change(&mut self.state.lock());
         self.changed.notify_all();
@@ -102,10 +111,20 @@ impl Library {
     /// Returns at once; threads index, load the models and watch the files until the library is dropped.
     /// Any number of processes may open one folder: they take turns to write, and each sees the others' work.
     pub fn open(root: Arc<Root>) -> Result<Arc<Self>> {
+        Self::start(root, None)
+    }
+
+    /// A library for a scratch folder. It keeps its keywords in memory, and borrows this one's models and vectors.
+    pub fn beside(&self, root: Arc<Root>) -> Result<Arc<Self>> {
+        Self::start(root, Some(self.shared.clone()))
+    }
+
+    fn start(root: Arc<Root>, lender: Option<Arc<Shared>>) -> Result<Arc<Self>> {
         let key = hash([root.docs.to_string_lossy().as_ref()]);
         let shared = Arc::new(Shared {
             cache: root.cache_dir().join(format!("index-{FORMAT}-{key:016x}")),
             root,
+            lender,
             state: Mutex::default(),
             changed: Condvar::new(),
             vectors: RwLock::default(),
@@ -166,7 +185,7 @@ impl Library {
     }
 
     pub fn models(&self) -> Option<Arc<Models>> {
-        self.shared.state.lock().models.clone()?.ok()
+        self.shared.models()
     }
 
     pub fn age(&self, document: &Document) -> Age {
@@ -216,7 +235,7 @@ impl View<'_> {
     /// Moves a file to the front of the queue for vectors.
     pub fn encode_soon(&self, file: FileId) {
         let wanted = &mut self.shared.state.lock().wanted;
-        if wanted.len() < 256 {
+        if wanted.len() < MOST_WANTED {
             wanted.push(self.snapshot.entry(file).path.clone());
         }
     }
@@ -236,11 +255,17 @@ fn spawn(
 ) -> Result<()> {
     let shared = shared.clone();
     std::thread::Builder::new().name(name.to_owned()).spawn(move || {
-        if let Err(error) = keeper::unwinding(|| work(&shared)) {
+        if let Err(error) = unwinding(|| work(&shared)) {
             shared.update(|state| fail(state, format!("{error:#}")));
         }
     })?;
     Ok(())
+}
+
+/// One strange file, or one damaged byte in the cache, must not end the service.
+fn unwinding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|_| Err(anyhow!("a fault in kb stopped the reading; please report it")))
 }
 
 /// The same on every machine and in every release.

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 
 use anyhow::{Context, Result, ensure};
 use lru::LruCache;
@@ -13,6 +12,7 @@ use tantivy::{DocSet, Searcher, SegmentReader, TERMINATED, TantivyDocument, Term
 
 use super::Skipped;
 use super::store::{Entry, PATH, Place, SOURCE};
+use super::vectors::VectorSlot;
 use crate::corpus::{self, Document, Target};
 
 /// How much source text is kept parsed.
@@ -60,12 +60,6 @@ struct Table {
     lengths: FieldNormReader,
 }
 
-/// Names a passage's vector, and remembers where it was found.
-pub(super) struct VectorSlot {
-    pub key: u64,
-    pub place: AtomicU32,
-}
-
 struct Parsed {
     documents: LruCache<u64, Arc<Document>>,
     bytes: usize,
@@ -97,7 +91,7 @@ impl Table {
             for record in record..=record + entry.passages {
                 file_of.push(files.len() as u32);
                 let key = keys.as_ref().and_then(|keys| keys.first(record)).unwrap_or(0);
-                vectors.push(VectorSlot { key, place: AtomicU32::new(u32::MAX) });
+                vectors.push(VectorSlot::new(key));
             }
             files.push((record, entry));
         }

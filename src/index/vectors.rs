@@ -2,10 +2,11 @@
 //!
 //! On disk they are appended to one file. What follows a damaged record is cut off and made again.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use rayon::prelude::*;
 
 use super::hash;
 use super::meaning::{Meaning, WordMatcher, WordSigns};
-use super::snapshot::{FileId, Snapshot, VectorSlot};
+use super::snapshot::{FileId, Snapshot};
 use crate::corpus::{Document, Passage};
 use crate::files;
 use crate::model::{DIMENSIONS, Vector};
@@ -28,6 +29,7 @@ pub fn key(document: &Document, passage: &Passage) -> u64 {
 }
 
 /// One passage.
+#[derive(Clone)]
 pub struct Record {
     head: Head,
     words: Box<[WordSigns]>,
@@ -118,12 +120,26 @@ impl Quantized {
     }
 }
 
-/// Only ever grows, so that a slot can remember a place in it.
+/// Names a passage's vector, and remembers where it was found, which spares a question a lookup for every passage.
+pub(super) struct VectorSlot {
+    pub key: u64,
+    /// The generation of the [`Vectors`] in the upper half, and the place in the lower.
+    found: AtomicU64,
+}
+
+impl VectorSlot {
+    pub fn new(key: u64) -> Self {
+        Self { key, found: AtomicU64::new(u64::MAX) }
+    }
+}
+
 #[derive(Default)]
 pub struct Vectors {
     records: Vec<Record>,
     signs: Vec<Signs>,
     places: HashMap<u64, u32>,
+    /// Rises whenever records move.
+    generation: u32,
 }
 
 impl Vectors {
@@ -135,13 +151,26 @@ impl Vectors {
         });
     }
 
+    pub(super) fn retain(&mut self, is_used: impl Fn(u64) -> bool) {
+        let old = std::mem::replace(self, Self { generation: self.generation + 1, ..Self::default() });
+        old.records.into_iter().filter(|record| is_used(record.head.key)).for_each(|record| self.insert(record));
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.records.len()
+    }
+
+    pub(super) fn copy_of(&self, key: u64) -> Option<Record> {
+        Some(self.records[*self.places.get(&key)? as usize].clone())
+    }
+
     pub(super) fn place(&self, slot: &VectorSlot) -> Option<usize> {
-        let mut place = slot.place.load(Relaxed);
-        if place == u32::MAX {
-            place = *self.places.get(&slot.key)?;
-            slot.place.store(place, Relaxed);
+        let (generation, mut found) = (u64::from(self.generation), slot.found.load(Relaxed));
+        if found >> 32 != generation {
+            found = generation << 32 | u64::from(*self.places.get(&slot.key)?);
+            slot.found.store(found, Relaxed);
         }
-        Some(place as usize)
+        Some(found as u32 as usize)
     }
 
     /// For each of a file's passages, where it has a vector yet.
@@ -184,16 +213,10 @@ impl Vectors {
         best(files.par_iter().filter_map(nearest).collect(), count)
     }
 
-    /// Rewrites the file without the vectors of text that is gone, once they are most of it.
-    pub(super) fn compact(&self, snapshot: &Snapshot, path: &Path) -> Result<()> {
-        // Generous, so that switching to another branch and back encodes nothing.
-        if self.records.len() < 3 * snapshot.totals().passages + 50_000 {
-            return Ok(());
-        }
-        let used: HashSet<u64> =
-            snapshot.files().flat_map(|(file, _)| snapshot.vector_slots(file)).map(|slot| slot.key).collect();
-        let kept = self.records.iter().filter(|record| used.contains(&record.head.key));
-        files::write_atomically(path, &kept.flat_map(Record::bytes).collect::<Vec<_>>().concat())
+    /// Replaces the file with all of these, and returns its length. The caller holds the lock.
+    pub(super) fn save(&self, path: &Path) -> Result<u64> {
+        let bytes = to_bytes(&self.records);
+        files::write_atomically(path, &bytes).map(|()| bytes.len() as u64)
     }
 }
 
@@ -225,6 +248,33 @@ pub(super) fn append(path: &Path, offset: u64, records: &[Record]) -> std::io::R
     let offset = offset.min(file.metadata()?.len());
     file.set_len(offset)?;
     file.seek(SeekFrom::Start(offset))?;
-    file.write_all(&records.iter().flat_map(Record::bytes).collect::<Vec<_>>().concat())?;
+    file.write_all(&to_bytes(records))?;
     file.stream_position()
+}
+
+fn to_bytes(records: &[Record]) -> Vec<u8> {
+    records.iter().flat_map(Record::bytes).collect::<Vec<_>>().concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_finds_its_vector_again_after_others_are_dropped() {
+        let mut vectors = Vectors::default();
+        let slots = [7, 8, 9].map(VectorSlot::new);
+        let meaning = Meaning { vector: [1.0; DIMENSIONS], words: Vec::new() };
+        slots.iter().for_each(|slot| vectors.insert(Record::new(slot.key, &meaning)));
+        assert_eq!(slots.each_ref().map(|slot| vectors.place(slot)), [Some(0), Some(1), Some(2)]);
+
+        vectors.retain(|key| key == 9);
+        assert_eq!(slots.each_ref().map(|slot| vectors.place(slot)), [None, None, Some(0)]);
+
+        let folder = tempfile::tempdir().unwrap();
+        let (file, mut keys) = (folder.path().join("vectors"), Vec::new());
+        let end = vectors.save(&file).unwrap();
+        assert_eq!(read(&file, 0, |record| keys.push(record.head.key)).unwrap(), end);
+        assert_eq!(keys, [9]);
+    }
 }

@@ -62,7 +62,11 @@ impl<'a> Watcher<'a> {
         while let Some(signal) =
             deadline.checked_duration_since(Instant::now()).and_then(|left| self.signals.recv_timeout(left).ok())
         {
+            let is_awaited = matches!(signal, Signal::Refresh);
             self.note(signal, &mut scopes);
+            if is_awaited {
+                break;
+            }
             if !scopes.is_empty() {
                 deadline = (Instant::now() + QUIET).min(*last_chance.get_or_insert(Instant::now() + LONGEST_GATHER));
             }
