@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 use super::selection::{self, Selection};
 use super::{Answer, AskError, REFUSAL, Source, quote};
 use crate::config::EngineKind;
-use crate::corpus::{BlockKind, Document, Target};
+use crate::corpus::{BlockKind, Document, GARBLED, Target};
 use crate::index::{Library, terms};
 use crate::lessons::{self, Taught};
 use crate::retrieve::{self, Candidate, Retrieval};
@@ -173,6 +173,9 @@ fn add_quote(answer: &mut Answer, library: &Library, found: &Retrieval, selectio
     quote.places.sort_by_key(|(section, _)| *section != main);
     answer.sources =
         quote.places.iter().map(|&(section, lines)| Source::new(library, selection.document, section, lines)).collect();
+    if quote.markdown.contains(char::REPLACEMENT_CHARACTER) {
+        answer.notices.push(format!("{} {GARBLED}.", selection.document.path));
+    }
     answer.answer = quote.markdown;
 }
 

@@ -2,8 +2,12 @@
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::LazyLock;
 
-use super::selection::{Selection, procedures, step_sections};
+use regex::Regex;
+
+use super::selection::{Selection, is_introduction, procedures, step_sections};
+use crate::convert::markdown::code_block;
 use crate::corpus::{self, BlockKind, Document, Link, Target};
 use crate::index::Snapshot;
 pub use crate::text::escape_markdown as escape;
@@ -12,6 +16,7 @@ use crate::text::{escape_markdown, one_line};
 /// A longer block is not shown, since half of a script is worse than none.
 const LONGEST_CODE: usize = 12_000;
 const LONGEST_PROSE: usize = 4_000;
+const GOES_ON: &str = "*The section goes on in the document.*\n\n";
 
 pub struct Quote {
     pub markdown: String,
@@ -45,6 +50,12 @@ pub fn write(selection: &Selection, snapshot: &Snapshot) -> Quote {
         places.push((section, document.lines(blocks[0]..blocks[blocks.len() - 1] + 1)));
     }
     writer.note_step_sections(&places);
+    if let [(only, _)] = places[..]
+        && is_introduction(document, only)
+        && !writer.text.ends_with(GOES_ON)
+    {
+        writer.text.push_str("*The document goes on.*\n\n");
+    }
     let _ = write!(writer.text, "({})", document.path);
     for (at, (label, url)) in writer.definitions.iter().enumerate() {
         let _ = write!(writer.text, "{}\n[{label}]: <{url}>", if at == 0 { "\n" } else { "" });
@@ -92,7 +103,7 @@ impl Writer<'_> {
         match steps(next..all.end) {
             0 if document.blocks[next..all.end].iter().all(|block| block.text.is_empty()) => {}
             0 if document.sections[section].is_step() => self.text.push_str("…\n\n"),
-            0 => self.text.push_str("*The section goes on in the document.*\n\n"),
+            0 => self.text.push_str(GOES_ON),
             count => self.note(count, "more step follows", "more steps follow"),
         }
     }
@@ -119,8 +130,7 @@ impl Writer<'_> {
         let document = self.document;
         let text = document.excerpt(document.lines(blocks.clone()));
         if document.is_plain_text() && text.len() <= LONGEST_CODE {
-            let fence = "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(2) + 1);
-            let _ = write!(self.text, "{fence}text\n{text}\n{fence}\n\n");
+            self.text.extend([&code_block(text, "text"), "\n\n"]);
             return;
         }
         let mut copied = None;
@@ -140,12 +150,23 @@ impl Writer<'_> {
                     write!(self.text, "*Lines {first} to {last} are too long to quote; read them in the document.*");
                 continue;
             }
+            let start = self.text.len();
             self.copy(block.span.clone());
-            if is_code {
-                self.close_fence(&document.markdown[block.span.clone()]);
+            match block.kind {
+                BlockKind::Code => self.close_fence(&document.markdown[block.span.clone()]),
+                BlockKind::Html => self.unfold(start),
+                BlockKind::Prose | BlockKind::Row => {}
             }
         }
         self.text.push_str("\n\n");
+    }
+
+    /// Takes `<details>` out of the text from `start` on. It would fold away the answer, and the citation with it.
+    fn unfold(&mut self, start: usize) {
+        static FOLD: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r"(?i)</?(?:details|summary)(?:\s[^<>]*)?>").unwrap());
+        let html = self.text.split_off(start);
+        self.text.push_str(&FOLD.replace_all(&html, ""));
     }
 
     /// A fence that its author never closed would swallow the citation.

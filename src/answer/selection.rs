@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use crate::corpus::{BlockKind, Document, Section};
+use crate::corpus::{Block, BlockKind, Document, Section};
 use crate::retrieve::{self, Candidate, Query};
 
 const SCREENFUL: usize = 1_500;
@@ -11,6 +11,8 @@ const SCREENFUL: usize = 1_500;
 const WHOLE_PROCEDURE: usize = 2_200;
 /// Beside the best passage stand only those with a fair chance of being the answer, and never many.
 const LEAST_BELIEF: f32 = 0.015;
+/// A section that would be read before the best one needs this share of its belief.
+const LEAST_SHARE_TO_PRECEDE: f32 = 0.2;
 const MOST_PASSAGES: usize = 8;
 const MOST_SECTIONS: usize = 4;
 /// A section with less text than this beside its links is not worth a place.
@@ -35,25 +37,7 @@ impl<'a> Selection<'a> {
             return Self::of_section(document, section);
         }
         let mut selection = Self::of(document, document.passages[best].blocks.clone());
-        let mut sections = vec![section];
-        // Once a likelier passage has found no room, no other section may stand in its place.
-        let mut is_full = false;
-        let ranked = candidate.best_passages(MOST_PASSAGES).into_iter();
-        for at in ranked.take_while(|&at| candidate.passages[at].belief >= LEAST_BELIEF) {
-            let passage = &document.passages[at];
-            let is_new = !sections.contains(&passage.section);
-            let has_words = document.blocks[passage.blocks.clone()].iter().any(|block| {
-                !block.placeholder && block.text.len() > block.linked + FEWEST_BYTES || block.kind == BlockKind::Code
-            });
-            if is_new
-                && (is_full || !has_words || sections.len() == MOST_SECTIONS || is_rival(candidate, best, at, query))
-            {
-                continue;
-            }
-            let fits = selection.try_add(passage.blocks.clone());
-            is_full |= is_new && !fits;
-            sections.extend((is_new && fits).then_some(passage.section));
-        }
+        let sections = selection.add_likely(candidate, best, query);
         sections.into_iter().for_each(|section| selection.fill(section));
         selection.fill_under(section);
         selection.keep_named_rows(query);
@@ -61,10 +45,34 @@ impl<'a> Selection<'a> {
         selection
     }
 
-    /// A quote does not end on "Run this:".
+    /// Adds passages in order of belief, and returns the sections that are begun.
+    fn add_likely(&mut self, candidate: &Candidate, best: usize, query: &Query) -> Vec<usize> {
+        let passages = &self.document.passages;
+        let mut sections = vec![passages[best].section];
+        // An introduction says what the document is for, and whoever asks what to do needs what comes after it.
+        let needs_more = query.seeks_action && is_introduction(self.document, sections[0]);
+        let (room, least_belief) = if needs_more { (WHOLE_PROCEDURE, 0.0) } else { (SCREENFUL, LEAST_BELIEF) };
+        // Once a likelier passage has found no room, no other section may stand in its place.
+        let mut is_full = false;
+        let ranked = candidate.best_passages(MOST_PASSAGES).into_iter();
+        for at in ranked.take_while(|&at| candidate.passages[at].belief >= least_belief) {
+            let is_new = !sections.contains(&passages[at].section);
+            if is_new && (is_full || sections.len() == MOST_SECTIONS || !may_open_section(candidate, best, at, query)) {
+                continue;
+            }
+            let fits = self.try_add_within(passages[at].blocks.clone(), room);
+            is_full |= is_new && !fits;
+            sections.extend((is_new && fits).then_some(passages[at].section));
+        }
+        sections
+    }
+
+    /// A quote does not end on "Run this:", or on the label of something folded away.
     fn drop_last_lead_in(&mut self, best: &Range<usize>) {
-        let blocks = &self.document.blocks;
-        if let Some(&last) = self.blocks.last().filter(|&&last| last >= best.end && blocks[last].text.ends_with(':')) {
+        let Some(&last) = self.blocks.last().filter(|_| self.blocks.len() > 1) else { return };
+        let block = &self.document.blocks[last];
+        let is_label = self.document.markdown[block.span.clone()].trim_end().ends_with("</summary>");
+        if is_label || (last >= best.end && block.text.ends_with(':')) {
             self.blocks.remove(&last);
         }
     }
@@ -129,9 +137,13 @@ impl<'a> Selection<'a> {
     }
 
     fn try_add(&mut self, range: Range<usize>) -> bool {
+        self.try_add_within(range, SCREENFUL)
+    }
+
+    fn try_add_within(&mut self, range: Range<usize>, room: usize) -> bool {
         let mut larger = self.clone();
         larger.add(range);
-        let fits = larger.size() <= SCREENFUL.max(self.size());
+        let fits = larger.size() <= room.max(self.size());
         if fits {
             *self = larger;
         }
@@ -177,6 +189,26 @@ impl<'a> Selection<'a> {
             self.document.links_in(span).iter().map(|link| link.span.len().saturating_sub(link.label.len() + 4));
         (span.len() + 2).saturating_sub(targets.sum())
     }
+}
+
+/// Whether it stands right under the title, with no step or command, and more sections follow.
+pub fn is_introduction(document: &Document, section: usize) -> bool {
+    let own = &document.sections[section];
+    let only_describes = |block: &Block| {
+        block.kind == BlockKind::Prose && !block.step && !document.markdown[block.span.clone()].contains('`')
+    };
+    let has_more = own.blocks.end < document.blocks.len();
+    own.trail.is_empty() && has_more && document.blocks[own.blocks.clone()].iter().all(only_describes)
+}
+
+/// Whether a passage is worth another heading beside that of the best one.
+fn may_open_section(candidate: &Candidate, best: usize, other: usize, query: &Query) -> bool {
+    let document = &candidate.document;
+    let has_words = document.blocks[document.passages[other].blocks.clone()].iter().any(|block| {
+        !block.placeholder && block.text.len() > block.linked + FEWEST_BYTES || block.kind == BlockKind::Code
+    });
+    let share = candidate.passages[other].belief / candidate.passages[best].belief;
+    has_words && (other > best || share >= LEAST_SHARE_TO_PRECEDE) && !is_rival(candidate, best, other, query)
 }
 
 /// Whether the other passage is the same thing for another subject, as a `Rollback` under `Staging` is to one under

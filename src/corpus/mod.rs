@@ -22,6 +22,8 @@ pub use links::{Target, resolve, url};
 pub use passages::Passage;
 pub use structure::{Block, BlockKind, Link, Section, is_html_element};
 
+pub const GARBLED: &str = "is not valid UTF-8, so some letters show as �; correct them, and save it as UTF-8";
+
 #[derive(Debug)]
 pub struct Document {
     /// Starts with `kb/`.

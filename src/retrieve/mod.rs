@@ -22,7 +22,7 @@ use crate::corpus::Document;
 use crate::index::{self, Count, Library, Snapshot, View};
 pub use candidate::{Candidate, is_remedy, rank};
 use keywords::Keywords;
-pub use query::{Query, Shape, Word};
+pub use query::{Query, Shape, Word, is_pasted};
 use sense::Sense;
 use signals::{Signals, VerdictSignals, Weights};
 
@@ -33,8 +33,6 @@ const HITS_OF_A_DOCUMENT: usize = 8;
 #[derive(Debug, Clone)]
 pub struct Hit {
     pub document: Arc<Document>,
-    /// Index into `document.passages`.
-    pub passage: usize,
     /// Index into `document.sections`.
     pub section: usize,
     /// The passage: a range of `document.blocks`, a few hundred characters within that section.
@@ -139,7 +137,7 @@ fn hits(candidates: &[Candidate]) -> Vec<Hit> {
         for at in candidate.best_passages(HITS_OF_A_DOCUMENT) {
             let (document, score) = (candidate.document.clone(), candidate.belief * candidate.passages[at].belief);
             let passage = &document.passages[at];
-            hits.push(Hit { passage: at, section: passage.section, blocks: passage.blocks.clone(), score, document });
+            hits.push(Hit { section: passage.section, blocks: passage.blocks.clone(), score, document });
         }
     }
     if let Some(rest) = hits.get_mut(1..) {

@@ -67,8 +67,7 @@ static FACT: LazyLock<Regex> = LazyLock::new(|| {
 impl Query {
     pub fn new(question: &str, snapshot: &Snapshot, models: Option<&Models>) -> Result<Self> {
         let question = ends_of(question.trim(), MAX_READ_BYTES);
-        let marks = question.bytes().filter(|byte| b"=:[]{}\"/_\n".contains(byte)).count();
-        let pasted = marks >= 4;
+        let pasted = is_pasted(&question);
         let mended = spelling::mend(&MOMENT_OR_ADDRESS.replace_all(&question, " "), snapshot, models)?;
         let mut query = Self {
             words: Vec::new(),
@@ -204,6 +203,11 @@ impl Query {
     pub fn outside(&self, set: WordSet) -> impl Iterator<Item = (usize, &Word)> {
         self.words.iter().enumerate().filter(move |(at, word)| set >> at & 1 == 0 && word.shape != Shape::Respelt)
     }
+}
+
+/// Whether it looks like an alert or a log line, by its punctuation.
+pub fn is_pasted(text: &str) -> bool {
+    text.bytes().filter(|byte| b"=:[]{}\"/_\n".contains(byte)).count() >= 4
 }
 
 fn ends_of(text: &str, bytes: usize) -> String {
