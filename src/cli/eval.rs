@@ -5,16 +5,15 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
-use indicatif::{ProgressBar, ProgressFinish};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::serve::indexing;
-use super::{Global, print, print_json};
-use crate::answer::shortened;
+use super::progress::Progress;
+use super::{Global, indexing, print, print_json};
 use crate::config::EngineKind;
 use crate::eval::{self, Case, Figures, Mark, Outcome};
 use crate::service::{Question, Service};
+use crate::text::shortened;
 
 /// Score an engine on questions whose answers you know, and list the misses
 #[derive(clap::Args)]
@@ -58,13 +57,15 @@ fn percent(text: &str) -> Result<f64> {
 
 pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
     let service = Service::open(global.root()?, args.engine)?;
-    indexing::finish(&service.library)?;
+    indexing::read_files(&service.library)?;
     let snapshot = service.library.snapshot();
     let mut cases = args.file.map(|file| eval::read(&file, &snapshot)).transpose()?.unwrap_or_default();
     if args.votes {
         cases.extend(eval::from_votes(&service.feedback.read()?.records, &snapshot));
     }
     ensure!(!cases.is_empty(), "no answer has been voted helpful yet; vote on some, or name a file of questions");
+    // Only now, so that a slip in the file is not reported after minutes of encoding.
+    indexing::finish(&service.library)?;
     let (marks, misses) = tokio::runtime::Runtime::new()?.block_on(ask_all(&service, cases))?;
     let (figures, keywords_only) = (Figures::of(&marks), service.library.models().is_none());
     if args.json {
@@ -96,9 +97,10 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
 }
 
 async fn ask_all(service: &Service, cases: Vec<Case>) -> Result<(Vec<Mark>, Vec<Miss>)> {
-    let progress = ProgressBar::new(cases.len() as u64).with_finish(ProgressFinish::AndClear);
+    let (progress, total) = (Progress::new(), cases.len());
     let (mut marks, mut misses) = (Vec::new(), Vec::new());
-    for case in progress.wrap_iter(cases.into_iter()) {
+    for case in cases {
+        progress.show(|| format!("Asking: {} of {total}", marks.len()));
         let started = Instant::now();
         let asked = service.ask(Question { record: false, ..Question::new(case.question.as_str()) }).await;
         let asked = asked.with_context(|| format!("cannot ask question {}", marks.len() + 1))?;

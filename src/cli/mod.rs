@@ -8,12 +8,18 @@ mod eval;
 mod forget;
 mod gaps;
 mod hook;
+mod indexing;
 mod init;
 mod lessons;
 mod mcp;
 mod note;
+mod places;
+mod progress;
+mod question;
+mod samples;
 mod search;
 mod serve;
+mod signal;
 mod sync;
 mod trust;
 
@@ -31,6 +37,7 @@ use crate::root::Root;
 
 const EXAMPLES: &str = "\
 Examples:
+  kb samples && kb serve              try it on a dozen made-up runbooks
   kb serve --docs ~/runbooks          ask in a browser
   kb ask 'how do I drain a broker?'   ask in the terminal
   kb gaps                             see which runbooks to write
@@ -88,6 +95,7 @@ enum Command {
     Forget(forget::Args),
     Lessons(lessons::Args),
     Eval(eval::Args),
+    Samples(samples::Args),
     Sync(sync::Args),
     Init(init::Args),
     Trust(trust::Args),
@@ -114,6 +122,7 @@ pub fn main() -> ExitCode {
         Command::Forget(args) => forget::run(args, &global),
         Command::Lessons(args) => lessons::run(args, &global),
         Command::Eval(args) => eval::run(args, &global),
+        Command::Samples(args) => samples::run(args, &global),
         Command::Sync(args) => sync::run(args, &global),
         Command::Init(args) => init::run(args, &global),
         Command::Trust(args) => trust::run(args, &global),
@@ -149,12 +158,16 @@ fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Prints a line of results. Unlike `println!` it survives a closed pipe, and a document cannot steer the terminal.
-pub(crate) fn print(text: impl std::fmt::Display) -> Result<()> {
-    let shown = text.to_string().replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}");
-    Ok(writeln!(std::io::stdout(), "{shown}")?)
+/// Prints a line of results. Unlike `println!` it survives a closed pipe.
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{}", printable(&text.to_string()))?)
 }
 
-pub(crate) fn print_json(value: &impl serde::Serialize) -> Result<()> {
+/// A document, or a file's name, cannot steer the terminal.
+fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "\u{fffd}")
+}
+
+fn print_json(value: &impl serde::Serialize) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(value)?)?)
 }

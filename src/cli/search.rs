@@ -7,9 +7,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::ask::{describe, question_from};
-use super::serve::indexing;
-use super::{Global, print, print_json};
+use super::{Global, indexing, places, print, print_json, question};
 use crate::answer::{REFUSAL, Source};
 use crate::index::Library;
 use crate::retrieve;
@@ -42,7 +40,7 @@ struct Results {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
-    let words = question_from(args.words, args.rest)?;
+    let words = question::read(args.words, args.rest)?;
     let library = Library::open(global.root()?)?;
     indexing::settle(&library)?;
     let found = retrieve::retrieve(&library, &words)?;
@@ -60,9 +58,6 @@ fn show(results: &Results) -> Result<()> {
         let how = if results.keywords_only { " (searched by keywords only)" } else { "" };
         print(format_args!("{REFUSAL}: no runbook covers these words{how}."))?;
     }
-    if !results.related.is_empty() {
-        print("\nNearest sections (not an answer):")?;
-    }
-    results.related.iter().try_for_each(|source| print(describe(source)))?;
-    results.hits.iter().try_for_each(|hit| print(format_args!("{}\n    {}\n", describe(hit), hit.snippet)))
+    places::print_nearest(&results.related)?;
+    results.hits.iter().try_for_each(places::print_hit)
 }

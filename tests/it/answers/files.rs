@@ -185,3 +185,22 @@ fn two_libraries_share_one_index_and_encode_nothing_twice() {
     }
     assert_eq!(vector_bytes(), before);
 }
+
+#[test]
+fn a_quote_from_a_file_in_another_encoding_names_the_cause() {
+    let folder = Folder::with(&[]);
+    folder.write("kb/pump.md", b"# Prime the pump\nRun pumpctl prime \x96force.\n");
+    let notices = ask(&folder.library(), "prime the pump").notices;
+    assert!(notices[0].starts_with("kb/pump.md is not valid UTF-8"), "{notices:?}");
+}
+
+#[test]
+fn the_samples_can_be_written_anywhere_and_replace_nothing() {
+    let folder = Folder::with(&[("kb/manual/cache.md", "---\nsample: true\n---\nMine.")]);
+    assert_eq!(folder.run(&["samples"]).code, 0);
+    assert_eq!(folder.read("kb/manual/cache.md"), "---\nsample: true\n---\nMine.");
+    let count = |dir: &std::path::Path| fs::read_dir(dir.join("kb/manual")).unwrap().count();
+    assert_eq!(count(&folder.dir), count(env!("CARGO_MANIFEST_DIR").as_ref()));
+    assert!(folder.run(&["ask", "how do I roll back a deploy"]).stdout.contains("(kb/manual/deploy.md)"));
+    assert_eq!(folder.run(&["samples", "--docs", "kb"]).code, 2);
+}

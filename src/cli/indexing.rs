@@ -3,18 +3,16 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use indicatif::ProgressBar;
 
-use crate::cli::print;
+use super::progress::Progress;
+use super::{print, printable};
 use crate::config::ModelSource;
 use crate::index::{Library, ModelState, Status};
 
-/// Where no terminal shows a spinner, long work leaves a line this often.
-const LINE_EVERY: Duration = Duration::from_secs(10);
-/// Quick work needs no spinner.
-const QUIET_FOR: Duration = Duration::from_millis(300);
+/// How long a one-off command waits for vectors.
 const PATIENCE: Duration = Duration::from_secs(30);
 const SKIPPED_SHOWN: usize = 20;
+const SKIPPED_SHOWN_BY_A_COMMAND: usize = 3;
 
 /// Reports the start of a server: what was indexed and skipped, and then whether the models came.
 pub fn narrate(library: &Library) -> Result<()> {
@@ -22,12 +20,7 @@ pub fn narrate(library: &Library) -> Result<()> {
     let status = wait(library, |status| status.searchable)?;
     let plural = if status.documents == 1 { "" } else { "s" };
     print(format_args!("Indexed {} document{plural} in {:.1} s.", status.documents, started.elapsed().as_secs_f32()))?;
-    for skipped in status.skipped.iter().take(SKIPPED_SHOWN) {
-        print(format_args!("  skipped {}: {}", skipped.path, skipped.reason))?;
-    }
-    if status.skipped.len() > SKIPPED_SHOWN {
-        print(format_args!("  and {} more; /status lists them all", status.skipped.len() - SKIPPED_SHOWN))?;
-    }
+    skipped(&status, SKIPPED_SHOWN).try_for_each(print)?;
     if let Some(advice) = advice(library, &status) {
         print(advice)?;
     }
@@ -47,9 +40,7 @@ pub fn settle(library: &Library) -> Result<()> {
     {
         eprintln!("Searching by keywords only: {problem}");
     }
-    if !status.skipped.is_empty() {
-        eprintln!("Some files were skipped ({}); `kb serve` names them, and says why.", status.skipped.len());
-    }
+    skipped(&status, SKIPPED_SHOWN_BY_A_COMMAND).for_each(|line| eprintln!("{}", printable(&line)));
     let started = Instant::now();
     let status = wait(library, |status| status.ready || started.elapsed() > PATIENCE)?;
     if !status.ready {
@@ -58,16 +49,33 @@ pub fn settle(library: &Library) -> Result<()> {
     Ok(())
 }
 
+/// Waits until keyword search covers every file.
+pub fn read_files(library: &Library) -> Result<()> {
+    wait(library, |status| status.searchable).map(drop)
+}
+
 /// Waits until nothing is left to index, for figures that can be compared.
 pub fn finish(library: &Library) -> Result<()> {
     wait(library, |status| status.ready).map(drop)
+}
+
+/// A line for each file that was skipped, up to `most`.
+fn skipped(status: &Status, most: usize) -> impl Iterator<Item = String> {
+    let named = status.skipped.iter().take(most).map(|file| format!("  skipped {}: {}", file.path, file.reason));
+    let more = status.skipped.len().saturating_sub(most);
+    named.chain((more > 0).then(|| format!("  and {more} more; /status of `kb serve` lists them all")))
 }
 
 /// What to do about having no documents of one's own.
 fn advice(library: &Library, status: &Status) -> Option<String> {
     let folder = library.root().docs.display();
     if status.documents == 0 {
-        Some(format!("No documents found in {folder}. Put Markdown files there, or name your folder with --docs PATH."))
+        let ways = if library.root().docs_are_foreign {
+            "Put Markdown files there, or check the path given to --docs"
+        } else {
+            "Put Markdown files there, name your folder with --docs PATH, or try it with `kb samples`"
+        };
+        Some(format!("No documents found in {folder}. {ways}."))
     } else {
         status.samples.then(|| format!("These are samples. Add a runbook of your own to {folder}, or use --docs PATH."))
     }
@@ -75,21 +83,11 @@ fn advice(library: &Library, status: &Status) -> Option<String> {
 
 /// Blocks until `done`, with progress on stderr.
 fn wait(library: &Library, mut done: impl FnMut(&Status) -> bool) -> Result<Status> {
-    let spinner = ProgressBar::new_spinner();
-    let started = Instant::now();
-    let mut last_line = started;
-    let status = library.wait(|status| {
-        if !spinner.is_hidden() && started.elapsed() > QUIET_FOR {
-            spinner.set_message(activity(status));
-            spinner.tick();
-        } else if last_line.elapsed() > LINE_EVERY {
-            last_line = Instant::now();
-            eprintln!("{}", activity(status));
-        }
+    let progress = Progress::new();
+    library.wait(|status| {
+        progress.show(|| activity(status));
         done(status)
-    });
-    spinner.finish_and_clear();
-    status
+    })
 }
 
 fn activity(status: &Status) -> String {

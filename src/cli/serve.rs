@@ -1,7 +1,5 @@
 //! `kb serve`: binds the port, says where, and runs until told to stop.
 
-pub(super) mod indexing;
-
 use std::io::ErrorKind;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::num::NonZeroU32;
@@ -15,6 +13,8 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+pub(super) use super::indexing;
+pub(super) use super::signal::stop_signal;
 use super::{Global, print};
 use crate::alerts::Alerts;
 use crate::config::{EngineKind, team};
@@ -149,25 +149,4 @@ fn announce(bound: SocketAddr, service: &Service, access: &Access) -> Result<()>
     ];
     let lines = facts.into_iter().filter_map(|(name, fact)| Some(format!("\n  {name:<11}{}", fact?)));
     print(format_args!("http://{}{}", SocketAddr::new(here, bound.port()), String::from_iter(lines)))
-}
-
-/// Listens from the moment of the call, so that no signal falls between the printed address and the first poll.
-#[cfg(unix)]
-pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => (),
-            _ = terminate.recv() => (),
-        }
-    })
-}
-
-#[cfg(windows)]
-pub(super) fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let mut interrupt = tokio::signal::windows::ctrl_c()?;
-    Ok(async move {
-        interrupt.recv().await;
-    })
 }
