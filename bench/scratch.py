@@ -74,9 +74,9 @@ def scratch(binary: Path) -> Iterator[Folder]:
         yield Folder(binary, Path(top))
 
 
-def send(server: Server, path: str, body: Any = None, form: dict[str, str] | None = None) -> tuple[int, str]:
+def send(server: Server, path: str, body: Any = None, form: Any = None) -> tuple[int, str]:
     """The status and text of the response, after any redirect."""
-    headers = {"Accept": "application/json, text/event-stream"} if path == "/mcp" else {}
+    headers = server.headers() | ({"Accept": "application/json, text/event-stream"} if path == "/mcp" else {})
     data = None if form is None else urllib.parse.urlencode(form).encode()
     if body is not None:
         data, headers["Content-Type"] = json.dumps(body).encode(), "application/json"

@@ -16,10 +16,14 @@ HTTP = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 class Server:
     def __init__(self, url: str, process: subprocess.Popen[str], started: float) -> None:
         self.url, self.process, self.started = url, process, started
+        self.token = ""
+
+    def headers(self) -> dict[str, str]:
+        return {"Authorization": f"Bearer {self.token}"} if self.token else {}
 
     def call(self, path: str, body: dict[str, Any] | None = None) -> bytes:
         data = None if body is None else json.dumps(body).encode()
-        request = urllib.request.Request(self.url + path, data, {"Content-Type": "application/json"})
+        request = urllib.request.Request(self.url + path, data, {"Content-Type": "application/json", **self.headers()})
         with HTTP.open(request, timeout=300) as response:
             return bytes(response.read())
 

@@ -1,59 +1,83 @@
 #!/usr/bin/env python3
 """Times each command, hook, route and MCP tool, as a table with a column for each folder of documents.
 
-    KB_MODELS=off bench/timings.py target/release/kb RUNBOOKS TEN_TIMES_THE_RUNBOOKS
+    bench/timings.py target/release/kb RUNBOOKS TEN_TIMES_THE_RUNBOOKS
 
 It works on copies. Each gets as many lines of feedback as it has documents, and a note and an alert for every tenth.
-Commands and hooks are given in CPU time, their git included; routes and tools in elapsed time. Each figure is the
-least of a few runs, but for what can be done only once.
+Each figure is elapsed time, the least of a few runs but for what can be done only once. Models that write answers are
+scripted and reply at once, so their rows show what `kb` adds.
 """
 
 import argparse
 import json
-import resource
+import re
 import shutil
+import subprocess
 import urllib.parse
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import provider
 from scratch import Folder, save_draft, scratch, send, tool, vote
-from served import Server, milliseconds
+from served import Server, milliseconds, serving
 
 Timings = Iterator[tuple[str, float]]
-PAGES = ["/", "/status", "/metrics", "/kb/", "/kb/?find=disk", "/gaps", "/gaps.csv", "/lessons", "/drafts", "/sources"]
+PAGES = ["/", "/status", "/metrics", "/static/base.css", "/kb/", "/kb/?find=disk", "/gaps", "/gaps.csv"]
+PAGES += ["/gaps.md", "/lessons", "/drafts", "/sources"]
+TOKEN = "only-for-these-timings-0123456789"
 QUESTION = "The disk of the database primary is nearly full, what do I do?"
 
 
-def cpu(folder: Folder, *arguments: str, stdin: str = "", runs: int = 3, codes: tuple[int, ...] = (0, 1)) -> float:
-    def used() -> float:
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) * 1000
-
-    def once() -> float:
-        before, done = used(), folder.run(*arguments, stdin=stdin)
+def command(folder: Folder, *arguments: str, stdin: str = "", runs: int = 3, codes: tuple[int, ...] = (0, 1)) -> float:
+    def once() -> None:
+        done = folder.run(*arguments, stdin=stdin)
         assert done.returncode in codes, done
-        return used() - before
 
-    return min(once() for _ in range(runs))
+    return min(milliseconds(once) for _ in range(runs))
+
+
+def request(server: Server, how: Any, *arguments: Any, runs: int = 7, **named: Any) -> float:
+    def once() -> None:
+        status, text = how(server, *arguments, **named)
+        assert status < 300 and '"isError":true' not in text, (arguments, status, text)
+
+    return min(milliseconds(once) for _ in range(runs))
+
+
+def first_tool_call(folder: Folder) -> None:
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "timings", "version": "1"}}
+    search = {"name": "search", "arguments": {"query": QUESTION}}
+    arguments, pipe = [str(folder.binary), "-C", str(folder.root), "mcp"], subprocess.PIPE
+    with subprocess.Popen(arguments, env=folder.env, stdin=pipe, stdout=pipe, text=True) as server:
+        assert server.stdin and server.stdout
+        for method, params in (("initialize", hello), ("tools/call", search)):
+            call = {"jsonrpc": "2.0", "id": method, "method": method, "params": params}
+            print(json.dumps(call), file=server.stdin, flush=True)
+            assert not json.loads(server.stdout.readline())["result"].get("isError")
 
 
 def commands(folder: Folder, titles: list[str]) -> Timings:
     questions = folder.top / "questions.jsonl"
     questions.write_text("".join(json.dumps({"question": title}) + "\n" for title in titles[:40]))
-    yield "`kb search`, building the index", cpu(folder, "search", "disk", runs=1)
-    yield "`kb search`", cpu(folder, "search", "disk")
-    yield "`kb ask`", cpu(folder, "ask", "--no-record", QUESTION)
-    yield "`kb eval`, 40 questions", cpu(folder, "eval", str(questions), runs=1)
-    yield "`kb init`", cpu(folder, "init", runs=1)
-    for command in ("gaps", "check", "lessons", "draft --list", "audit", "trust", "note"):
-        yield f"`kb {command}`", cpu(folder, *command.split(), runs=2)
-    yield "`kb forget`", cpu(folder, "forget", json.loads(folder.output("gaps", "--json"))[-1]["id"], runs=1)
+    with folder.serving() as server:
+        yield "`kb serve`, until searchable", 1000 * server.seconds_until("searchable")
+        yield "`kb serve`, until every vector is in", 1000 * server.seconds_until("ready")
+    yield "`kb search`", command(folder, "search", "disk")
+    yield "`kb ask`", command(folder, "ask", "--no-record", QUESTION)
+    yield "`kb eval`, 40 questions", command(folder, "eval", str(questions), runs=1)
+    yield "`kb init`", command(folder, "init", runs=1)
+    yield "`kb mcp`, from its start to a `search`", min(milliseconds(first_tool_call, folder) for _ in range(3))
+    yield "`kb gaps`, the first", command(folder, "gaps", runs=1)
+    for line in ("gaps", "check", "lessons", "draft --list", "audit", "trust", "note", "completions bash"):
+        yield f"`kb {line}`", command(folder, *line.split(), runs=2)
+    yield "`kb forget`", command(folder, "forget", json.loads(folder.output("gaps", "--json"))[-1]["id"], runs=1)
 
 
 def hooks(folder: Folder, page: str) -> Timings:
     def hook(event: str, name: str = "", code: int = 0, **fields: Any) -> float:
         call = {"session_id": "timed", "cwd": str(folder.root), "tool_name": name, **fields}
-        return cpu(folder, "hook", event, stdin=json.dumps(call), runs=7, codes=(code,))
+        return command(folder, "hook", event, stdin=json.dumps(call), runs=7, codes=(code,))
 
     text = "Drain the broker before any restart.\n" * 280
     (folder.root / "notes.md").write_text(text)
@@ -72,43 +96,60 @@ def hooks(folder: Folder, page: str) -> Timings:
 
 
 def routes(server: Server, page: str, gap: str, alerts: list[str]) -> Timings:
-    def least(request: Any, *arguments: Any, runs: int = 7, **named: Any) -> float:
-        def once() -> None:
-            status, text = request(server, *arguments, **named)
-            assert status < 300 and '"isError":true' not in text, (arguments, status, text)
-
-        return min(milliseconds(once) for _ in range(runs))
-
     firing = {"status": "firing", "alerts": [{"labels": {"alertname": name}} for name in alerts]}
-    yield "`GET /gaps`, the first", least(send, "/gaps", runs=1)
-    yield "`POST /ask`", least(send, "/ask", {"question": QUESTION, "record": False})
-    yield "`GET /?q=`", least(send, "/?q=" + urllib.parse.quote(QUESTION))
-    yield "`GET /kb/<path>`", least(send, "/" + urllib.parse.quote(page))
-    yield "`GET /drafts/new`", least(send, f"/drafts/new?gap={gap}")
+    yield "`POST /ask`", request(server, send, "/ask", {"question": QUESTION, "record": False})
+    yield "`GET /?q=`", request(server, send, "/?q=" + urllib.parse.quote(QUESTION))
+    yield "`GET /kb/<path>`", request(server, send, "/" + urllib.parse.quote(page))
+    yield "`GET /drafts/new`", request(server, send, f"/drafts/new?gap={gap}")
     for path in PAGES:
-        yield f"`GET {path}`", least(send, path)
-    yield "MCP `search`", least(tool, "search", query=QUESTION)
-    yield "MCP `outline`", least(tool, "outline", path=page)
-    yield "MCP `read`", least(tool, "read", path=page)
-    yield "MCP `grep`, with no match", least(tool, "grep", pattern="samovarctl")
-    yield "MCP `ask`", least(tool, "ask", question=QUESTION, record=False)
-    yield "`POST /feedback`", least(vote, QUESTION)
+        yield f"`GET {path}`", request(server, send, path)
+    yield "MCP `search`", request(server, tool, "search", query=QUESTION)
+    yield "MCP `outline`", request(server, tool, "outline", path=page)
+    yield "MCP `read`", request(server, tool, "read", path=page)
+    yield "MCP `grep`, with no match", request(server, tool, "grep", pattern="samovarctl")
+    yield "MCP `ask`", request(server, tool, "ask", question=QUESTION, record=False)
+    yield "`POST /feedback`", request(server, vote, QUESTION)
     drafts = []
     text = "# Descale the samovar\n\nTell the channel first, and then run `samovarctl descale` on the bastion.\n"
     yield (
         "Opening and saving a draft",
         milliseconds(lambda: drafts.append(save_draft(server, gap, "kb/manual/s.md", text))),
     )
-    yield "Approving it", least(send, drafts[0][0], form=drafts[0][1], runs=1)
-    yield "`POST /alerts`", least(send, "/alerts", firing)
-    yield "`GET /alerts`", least(send, "/alerts")
+    yield "Approving it", request(server, send, drafts[0][0], form=drafts[0][1], runs=1)
+    yield "`POST /alerts`", request(server, send, "/alerts", firing)
+    yield "`GET /alerts`", request(server, send, "/alerts")
+
+
+def buttons(server: Server, page: str, gaps: list[str]) -> Timings:
+    """Each is timed with the page that it leads to."""
+    lesson = {"question": "Who descales the samovar?", "section": "/" + urllib.parse.quote(page)}
+    choice = urllib.parse.urlencode({"question": lesson["question"], "path": page})
+    yield "`GET /lessons/new`", request(server, send, f"/lessons/new?{choice}")
+    yield "Teaching a lesson", request(server, send, "/lessons", form=lesson, runs=1)
+    undo = re.findall(r"/lessons/[^/\"]+/undo", send(server, "/lessons")[1])[0]
+    yield "Undoing it", request(server, send, undo, form={}, runs=1)
+    yield "Dismissing a gap", request(server, send, f"/gaps/{gaps[0]}", form={"decision": "dismiss"}, runs=1)
+    yield "Merging two", request(server, send, "/gaps/merge", form=[("id", gap) for gap in gaps[1:3]], runs=1)
+    yield "Previewing a draft", request(server, send, "/drafts/preview", form={"path": page, "text": "# Samovar"})
+
+
+def engines(folder: Folder) -> Timings:
+    folder.env = provider.start(folder.env["HOME"]) | {"KB_TOKEN": TOKEN}
+    for engine in ("api", "claude"):
+        with serving(folder.binary, folder.root, "--engine", engine, env=folder.env) as server:
+            server.token = TOKEN
+            server.seconds_until("ready")
+            yield f"`POST /ask`, `{engine}` engine", min(milliseconds(server.ask, QUESTION) for _ in range(3))
+            if engine == "api":
+                yield "`GET /trace/<id>`", request(server, send, "/trace/" + server.ask(QUESTION)["id"])
+                yield "`POST /sign-in`", request(server, send, "/sign-in", form={"token": TOKEN, "next": "/"})
 
 
 def measure(folder: Folder, docs: Path) -> Timings:
     shutil.copytree(docs, folder.root / "kb/manual", dirs_exist_ok=True)
-    files = sorted((folder.root / "kb").rglob("*.md"), key=lambda file: (file.stat().st_size, file))
+    files = sorted((folder.root / "kb").rglob("*.md*"), key=lambda file: (file.stat().st_size, file))
     page = files[len(files) // 2].relative_to(folder.root).as_posix()
-    titles = [f"Why does {file.stem.replace('-', ' ')} fail in {file.parent.name}?" for file in files]
+    titles = [f"Why does {file.name.split('.')[0].replace('-', ' ')} fail in {file.parent.name}?" for file in files]
     votes = ({"Question": title, "Answer": "NOT_IN_KB: nothing", "Helpful": False} for title in titles)
     (folder.root / "config.toml").write_text("[alerts]\n")
     folder.commit(folder.root)
@@ -119,14 +160,17 @@ def measure(folder: Folder, docs: Path) -> Timings:
     yield "Documents", len(files)
     yield from commands(folder, titles)
     yield from hooks(folder, page)
-    gap = json.loads(folder.output("gaps", "--json"))[0]["id"]
+    gaps = [gap["id"] for gap in json.loads(folder.output("gaps", "--json"))]
     with folder.serving() as server:
         server.seconds_until("ready")
-        yield from routes(server, page, gap, titles[::10])
+        yield from routes(server, page, gaps[0], titles[::10])
+        yield from buttons(server, page, gaps[1:])
+    yield from engines(folder)
     with scratch(folder.binary) as reader:
+        yield "`kb samples`", command(reader, "samples", runs=1)
         reader.add_source(folder.root)
-        yield "`kb sync` of all of it from git", cpu(reader, "sync", runs=1)
-        yield "`kb sync`, with no change", cpu(reader, "sync", runs=1)
+        yield "`kb sync` of all of it from git", command(reader, "sync", runs=1)
+        yield "`kb sync`, with no change", command(reader, "sync", runs=1)
 
 
 def main() -> None:
