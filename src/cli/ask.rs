@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(hide = true)]
     rest: Vec<String>,
     /// What makes the answer [default: as in config.toml, or local]
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     engine: Option<EngineKind>,
     /// Do not record a refusal as a gap
     #[arg(long)]

@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long)]
     votes: bool,
     /// What makes the answers [default: as in config.toml, or local]
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     engine: Option<EngineKind>,
     /// Exit 1 if a smaller share of the questions than this is handled rightly
     #[arg(long, value_name = "PERCENT", value_parser = percent)]

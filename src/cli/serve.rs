@@ -40,7 +40,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 5080)]
     port: u16,
     /// What makes the answers [default: as in config.toml, or local]
-    #[arg(long)]
+    #[arg(long, ignore_case = true)]
     engine: Option<EngineKind>,
 }
 

@@ -8,13 +8,15 @@ pub mod team;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
+use serde::de::IntoDeserializer;
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::files;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    #[serde(deserialize_with = "in_any_case")]
     pub engine: EngineKind,
     /// Whom to turn to when the runbooks have no answer.
     pub escalation: Option<String>,
@@ -53,10 +55,17 @@ impl Default for Config {
 impl Config {
     pub fn load(path: &Path) -> Result<Self> {
         let text = files::read_text_if_present(path)?.unwrap_or_default();
-        toml::from_str(&text).with_context(|| {
+        let mut config: Self = toml::from_str(&text).with_context(|| {
             format!("cannot use {}; correct or remove the line shown (see docs/config.md)", path.display())
-        })
+        })?;
+        config.escalation.take_if(|line| line.trim().is_empty());
+        Ok(config)
     }
+}
+
+/// One of a few lower-case names, typed as `claude` or `Claude`.
+fn in_any_case<'de, D: Deserializer<'de>, T: Deserialize<'de>>(value: D) -> Result<T, D::Error> {
+    T::deserialize(String::deserialize(value)?.to_lowercase().into_deserializer())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -96,5 +105,24 @@ impl From<String> for ModelSource {
             "off" => Self::Off,
             _ => Self::Folder(value.into()),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(text: &str) -> Result<Config> {
+        let file = tempfile::NamedTempFile::new()?;
+        std::fs::write(&file, text)?;
+        Config::load(file.path())
+    }
+
+    #[test]
+    fn a_name_is_read_in_any_case_and_a_blank_line_is_none() {
+        let config = load("\u{feff}engine = 'Claude'\r\nescalation = ' '\r\n").unwrap();
+        assert_eq!((config.engine, config.escalation), (EngineKind::Claude, None));
+        let error = format!("{:#}", load("\nengine = 'clod'").unwrap_err());
+        assert!(error.contains("line 2") && error.contains("`claude`"), "{error}");
     }
 }

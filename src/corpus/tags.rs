@@ -11,6 +11,8 @@ static TAG: LazyLock<Regex> = LazyLock::new(|| {
         // A comment that opens a line and never closes hides the rest, as it does in a browser.
         r"(?<hidden>(?s:<!--.*?-->|^ {0,3}<!--.*|\{/\*.*?\*/\}|\{%-? *comment *-?%\}.*?\{%-? *endcomment *-?%\}|<script[ >].*?</script>|<style[ >].*?</style>)",
         r"\{%-? *(?:end)?raw *-?%\}|^\[\[_TOC_\]\] *$|^\[TOC\] *$|^\{:.*\} *$| \{#[a-zA-Z0-9_-]+\} *$)",
+        // On a Mac, the key that makes `#` is often still down for the space, which makes it a no-break one.
+        r"^(?<heading>#{1,6})\u{a0}",
         r"(?<ruby>(?s:<%.*?%>))",
         r"(?<shortcode>\{\{[<%].*?[>%]\}\}|\{%.*?%\})",
         r"(?<module>^(?:import .*['\x22];?|export (?:const|default) .*) *$)",
@@ -56,7 +58,7 @@ pub fn strip(text: String, title: &str, path: &str) -> String {
 /// What stands in a tag's place; `None` leaves it as it is, since within a sentence it may be part of a command.
 fn shown(found: &Captures, alone: bool, title: &str) -> Option<String> {
     let Some(tag) = found.name("ruby").or(found.name("shortcode")).map(|tag| tag.as_str()) else {
-        return Some(String::new());
+        return Some(found.name("heading").map_or(String::new(), |marks| format!("{} ", marks.as_str())));
     };
     let call = tag.trim_start_matches(['<', '{', '%', '=', '-', ' ']);
     let name = call.split(|c: char| !c.is_alphanumeric() && !"_.".contains(c)).next().unwrap_or("");

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::corpus::GARBLED;
 use crate::feedback::Record;
 use crate::files;
 use crate::index::Snapshot;
@@ -46,6 +47,7 @@ pub fn read(file: &Path, snapshot: &Snapshot) -> Result<Vec<Case>> {
 }
 
 fn parse(line: &str, snapshot: &Snapshot) -> Result<Case> {
+    ensure!(!line.contains(char::REPLACEMENT_CHARACTER), "it {GARBLED}");
     let advice = r#"write one object a line, like {"question": "...", "gold": ["manual/deploy.md"]}"#;
     let fields: Map<String, Value> = serde_json::from_str(line).context(advice)?;
     let fields =

@@ -13,6 +13,8 @@ use super::watcher::{EVERYTHING, Watcher};
 use super::{Count, Shared, unwinding};
 use crate::corpus::{self, Found, Stamp};
 
+/// Within the cache.
+pub const FOLDER: &str = "keywords";
 /// In a long build, what is indexed so far is served this often.
 const PUBLISH_EVERY: Duration = Duration::from_secs(4);
 const FILES_AT_ONCE: usize = 256;
@@ -53,7 +55,7 @@ impl Keeper<'_> {
     }
 
     fn update(&mut self, scopes: &BTreeSet<String>, afresh: bool) -> Result<()> {
-        let (root, folder) = (&self.shared.root, self.shared.cache.join("keywords"));
+        let (root, folder) = (&self.shared.root, self.shared.cache.join(FOLDER));
         let found: HashMap<String, Stamp> =
             scopes.iter().flat_map(|scope| corpus::list(root, scope)).map(|file| (file.path, file.stamp)).collect();
         if !afresh && self.store.is_some() && self.differences(scopes, &found).is_none() {

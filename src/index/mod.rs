@@ -32,7 +32,7 @@ pub use vectors::{Nearness, Vectors, best};
 use watcher::{Signal, Watcher};
 
 /// Raise it with any change to how documents are parsed, cut, analysed or stored.
-const FORMAT: u32 = 3;
+const FORMAT: u32 = 4;
 /// A question asked this soon after the start waits for the index and the models, which are usually moments away.
 const START_UP: Duration = Duration::from_millis(900);
 /// How many files may wait at the front of the queue for vectors.
@@ -120,9 +120,8 @@ impl Library {
     }
 
     fn start(root: Arc<Root>, lender: Option<Arc<Shared>>) -> Result<Arc<Self>> {
-        let key = hash([root.docs.to_string_lossy().as_ref()]);
         let shared = Arc::new(Shared {
-            cache: root.cache_dir().join(format!("index-{FORMAT}-{key:016x}")),
+            cache: cache_folder(&root),
             root,
             lender,
             state: Mutex::default(),
@@ -245,6 +244,18 @@ impl Drop for View<'_> {
     fn drop(&mut self) {
         self.shared.questions.fetch_sub(1, Relaxed);
     }
+}
+
+/// One of an earlier format is taken over without its keywords. Vectors take long to make, and fit any format.
+fn cache_folder(root: &Root) -> PathBuf {
+    let key = hash([root.docs.to_string_lossy().as_ref()]);
+    let folder = |format: u32| root.cache_dir().join(format!("index-{format}-{key:016x}"));
+    for earlier in (1..FORMAT).map(folder) {
+        if std::fs::remove_dir_all(earlier.join(keeper::FOLDER)).is_ok() {
+            let _ = std::fs::rename(earlier, folder(FORMAT));
+        }
+    }
+    folder(FORMAT)
 }
 
 fn spawn(

@@ -21,6 +21,7 @@ fn a_file_reads_the_same_however_it_was_saved() {
         |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{windows}").encode_utf16().flat_map(bytes).collect::<Vec<u8>>();
     for (name, bytes) in [
         ("kb/a.md", text.as_bytes().to_vec()),
+        ("kb/mac.md", "\n\n\n#\u{a0}Prime the pump\n1. Open the tap.\n2. Run pumpctl prime.\n".into()),
         ("kb/A.MD", format!("\u{feff}{windows}").into_bytes()),
         ("kb/a.Markdown", utf16(u16::to_le_bytes)),
         ("kb/a.html.md.erb", utf16(u16::to_be_bytes)),
@@ -203,4 +204,18 @@ fn the_samples_can_be_written_anywhere_and_replace_nothing() {
     assert_eq!(count(&folder.dir), count(env!("CARGO_MANIFEST_DIR").as_ref()));
     assert!(folder.run(&["ask", "how do I roll back a deploy"]).stdout.contains("(kb/manual/deploy.md)"));
     assert_eq!(folder.run(&["samples", "--docs", "kb"]).code, 2);
+}
+
+#[test]
+fn an_index_of_an_earlier_format_leaves_nothing_behind_but_its_vectors() {
+    let folder = Folder::with(&[("kb/pump.md", PUMP)]);
+    assert_eq!(folder.run(&["ask", "prime the pump"]).code, 0);
+    let cache = folder.dir.join(".kb/cache");
+    let index = cache.read_dir().unwrap().next().unwrap().unwrap().path();
+    let earlier = cache.join(format!("index-1-{}", index.to_str().unwrap().rsplit('-').next().unwrap()));
+    fs::rename(&index, &earlier).unwrap();
+    fs::write(earlier.join("vectors"), "kept").unwrap();
+    fs::write(earlier.join("keywords/older"), "").unwrap();
+    assert_eq!(folder.run(&["ask", "prime the pump"]).code, 0);
+    assert!(index.join("vectors").exists() && !index.join("keywords/older").exists() && !earlier.exists());
 }
