@@ -17,6 +17,8 @@ const WHOLE_DOCUMENT_BYTES: usize = 5000;
 const WHOLE_SECTION_BYTES: usize = 2500;
 const WHOLE_SECTIONS: usize = 8;
 const NEAR_CANDIDATES: usize = 5;
+/// Lines this close, with only headings and blank lines between them, go under one label.
+const BRIDGED_LINES: usize = 8;
 
 struct Excerpts {
     /// Masked.
@@ -89,7 +91,7 @@ impl Excerpts {
             |first: usize, last: usize| first <= last && !document.excerpt([first, last]).lines().all(is_filler);
         let mut runs: Vec<[usize; 2]> = Vec::new();
         for &line in &self.lines {
-            match runs.last_mut().filter(|run| line - run[1] < 8 && !is_gap(run[1] + 1, line - 1)) {
+            match runs.last_mut().filter(|run| line - run[1] < BRIDGED_LINES && !is_gap(run[1] + 1, line - 1)) {
                 Some(run) => run[1] = line,
                 None => runs.push([line, line]),
             }

@@ -2,10 +2,9 @@
 
 use anyhow::anyhow;
 
-use super::Unanswered;
 use super::run::Outcome;
 use crate::answer::selection::Selection;
-use crate::answer::{Answer, AskError, REFUSAL, Source, quote, shortened};
+use crate::answer::{Answer, AskError, REFUSAL, Source, quote};
 use crate::config::EngineKind;
 use crate::index::Library;
 use crate::lessons;
@@ -14,7 +13,24 @@ use crate::verify::{Cited, Verdict};
 
 const RELATED: usize = 5;
 const MAX_REASONS: usize = 3;
-const MISSING_BYTES: usize = 240;
+const NEAREST_NAMED: usize = 3;
+
+/// The model engine failed, and the local one has nothing to quote. Its words are meant for the user.
+#[derive(Debug, thiserror::Error)]
+#[error("{reason}. The local engine found no passage to show instead{}{}", nearest_documents(.nearest), whom_to_ask(.escalation.as_deref()))]
+pub struct Unanswered {
+    reason: String,
+    nearest: Vec<String>,
+    escalation: Option<String>,
+}
+
+fn nearest_documents(paths: &[String]) -> String {
+    if paths.is_empty() { String::new() } else { format!("; the nearest documents are {}", paths.join(", ")) }
+}
+
+fn whom_to_ask(escalation: Option<&str>) -> String {
+    escalation.map(|line| format!(". Whom to ask: {line}")).unwrap_or_default()
+}
 
 /// `local` is what the local engine made of the question.
 pub fn conclude(library: &Library, engine: EngineKind, outcome: Outcome, local: Answer) -> Result<Answer, AskError> {
@@ -25,14 +41,14 @@ pub fn conclude(library: &Library, engine: EngineKind, outcome: Outcome, local: 
         }
         Outcome::Refused { missing } => {
             let stub = local.stub.clone();
-            Ok(Answer { stub, ..in_place_of(local, engine, format!("{REFUSAL}: {}", plain(&missing)), Vec::new()) })
+            Ok(Answer { stub, ..in_place_of(local, engine, format!("{REFUSAL}: {missing}"), Vec::new()) })
         }
         Outcome::Withheld(verdict) => Ok(withheld(library, &verdict, local)),
         Outcome::Failed(error) => {
             let reason = credentials::mask(&format!("The {} engine failed: {error:#}", engine.name())).into_owned();
             tracing::warn!("{reason}");
             if local.not_in_kb {
-                let nearest = local.related.into_iter().take(3).map(|source| source.path).collect();
+                let nearest = local.related.into_iter().take(NEAREST_NAMED).map(|source| source.path).collect();
                 let escalation = library.root().config.escalation.clone();
                 return Err(anyhow!(Unanswered { reason, nearest, escalation }).into());
             }
@@ -83,32 +99,4 @@ fn withheld(library: &Library, verdict: &Verdict, local: Answer) -> Answer {
 fn with_notice(mut answer: Answer, notice: String) -> Answer {
     answer.notices.insert(0, notice);
     answer
-}
-
-/// A refusal cites nothing and so cannot be checked. It may name what is missing, but not slip in advice.
-fn plain(missing: &str) -> String {
-    let line = missing.trim().lines().next().unwrap_or_default();
-    let sentence = line.split_once(". ").map_or(line, |(first, _)| first).split([';', '—']).next().unwrap_or_default();
-    let is_code = sentence.contains(['`', '|', '$', '<', '>', '[', '&', '=', '~', '\\'])
-        || [" -", " /", "://"].iter().any(|mark| sentence.contains(mark));
-    let is_advice = sentence.split(|c: char| !c.is_alphabetic()).any(|word| word.eq_ignore_ascii_case("try"));
-    if is_code || is_advice || sentence.trim().is_empty() {
-        "no runbook covers this question.".to_owned()
-    } else {
-        shortened(sentence, MISSING_BYTES)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::plain;
-
-    #[test]
-    fn a_refusal_says_what_is_missing_and_no_more() {
-        assert_eq!(plain("no runbook for rotating CI/CD keys in v2.1."), "no runbook for rotating CI/CD keys in v2.1.");
-        assert_eq!(plain("nothing on Redis. Run redis-cli flushall.\n\nGood luck"), "nothing on Redis");
-        for advice in ["use `reboot`", "but rm -rf data works", "see https://x.example", "none, so try a reboot", ""] {
-            assert_eq!(plain(advice), "no runbook covers this question.");
-        }
-    }
 }

@@ -5,9 +5,13 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::answer::{Answer, shortened};
+use crate::answer::Answer;
 use crate::config::EngineKind;
 use crate::config::engines::Prices;
+use crate::text::shortened;
+
+/// Of a model's own words in a line of progress.
+const QUOTED_BYTES: usize = 100;
 
 pub type Observer = Arc<dyn Fn(Event) + Send + Sync>;
 
@@ -78,7 +82,7 @@ impl Event {
 }
 
 fn describe_call(tool: &str, input: &Value) -> String {
-    let field = |name: &str| shortened(input[name].as_str().unwrap_or("?"), 100);
+    let field = |name: &str| shortened(input[name].as_str().unwrap_or("?"), QUOTED_BYTES);
     match tool {
         "search" => format!("Searching for “{}”", field("query")),
         "grep" => format!("Looking for “{}”", field("pattern")),
@@ -87,7 +91,7 @@ fn describe_call(tool: &str, input: &Value) -> String {
         "research" => format!("Researching “{}”", field("question")),
         "skill" => format!("Loading the skill {}", field("name")),
         "todo" => "Updating its to-do list".into(),
-        _ => format!("Asking for the tool {}", shortened(tool, 60)),
+        _ => format!("Asking for the tool {}", shortened(tool, QUOTED_BYTES)),
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::event::Event;
-use super::trace;
+use super::trace::{self, cut};
 use crate::answer::Answer;
 use crate::root::Root;
 use crate::tools::enclose;
@@ -36,9 +36,6 @@ pub fn load(root: &Root, follows: Option<&str>) -> Result<Vec<Turn>> {
 
 /// For the model, the oldest first.
 pub fn describe(turns: &[Turn]) -> Option<String> {
-    let cut = |text: &str, bytes| {
-        format!("{}{}", &text[..text.floor_char_boundary(bytes)], if text.len() > bytes { " [cut]" } else { "" })
-    };
     let turn = |(age, Turn { question, answer }): (usize, &Turn)| {
         let text = if age < FULL_TURNS {
             format!("Question: {}\nAnswer: {}", cut(question, FULL_BYTES), cut(&answer.answer, FULL_BYTES))

@@ -3,15 +3,16 @@
 //! Both model engines start from what `retrieve` found, use the same tools and pass the same checks. When they fail,
 //! the local answer stands in.
 
-pub mod agent;
+mod agent;
 mod api;
 pub mod briefing;
 mod claude;
 mod conclusion;
 pub mod event;
 mod history;
-pub mod instructions;
-pub mod provider;
+mod instructions;
+mod json;
+mod provider;
 mod run;
 pub mod spend;
 pub mod trace;
@@ -26,6 +27,7 @@ use crate::index::Library;
 use crate::tools::Shelf;
 use crate::{retrieve, trust};
 pub use claude::require_team_account;
+pub use conclusion::Unanswered;
 use event::Event;
 pub use run::{Assignment, Session};
 use run::{Run, Writer};
@@ -43,23 +45,6 @@ pub enum Progress {
 }
 
 pub type Reporter = Arc<dyn Fn(Progress) + Send + Sync>;
-
-/// The model engine failed, and the local one has nothing to quote. Its words are meant for the user.
-#[derive(Debug, thiserror::Error)]
-#[error("{reason}. The local engine found no passage to show instead{}{}", nearest_documents(.nearest), whom_to_ask(.escalation.as_deref()))]
-pub struct Unanswered {
-    reason: String,
-    nearest: Vec<String>,
-    escalation: Option<String>,
-}
-
-fn nearest_documents(paths: &[String]) -> String {
-    if paths.is_empty() { String::new() } else { format!("; the nearest documents are {}", paths.join(", ")) }
-}
-
-fn whom_to_ask(escalation: Option<&str>) -> String {
-    escalation.map(|line| format!(". Whom to ask: {line}")).unwrap_or_default()
-}
 
 pub struct Engine {
     library: Arc<Library>,

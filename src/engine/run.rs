@@ -14,7 +14,7 @@ use super::trace::Trace;
 use super::{Progress, Reporter};
 use crate::scan::credentials;
 use crate::tools::{Shelf, Toolbox};
-use crate::verify::{self, Verdict};
+use crate::verify::{self, Checker, Verdict};
 
 /// Checking a growing answer from its start takes CPU, and nobody reads faster than this.
 const PAUSE_BETWEEN_CHECKS: Duration = Duration::from_millis(150);
@@ -64,6 +64,7 @@ pub struct Run {
     pub trace: Trace,
     pub report: Reporter,
     tab: Tab,
+    checker: Arc<Checker>,
     /// What the model has written of its current draft.
     draft: watch::Sender<String>,
 }
@@ -72,7 +73,7 @@ impl Run {
     pub fn new(question: &str, shelf: Arc<Shelf>, trace: Trace, report: Reporter) -> Arc<Self> {
         let question = credentials::mask(question).into_owned();
         let tab = Tab::new(shelf.library.root().clone());
-        Arc::new(Self { question, shelf, trace, report, tab, draft: watch::Sender::default() })
+        Arc::new(Self { question, shelf, trace, report, tab, checker: Arc::default(), draft: watch::Sender::default() })
     }
 
     pub async fn write(self: &Arc<Self>, writer: &dyn Writer, briefing: String) -> Outcome {
@@ -145,7 +146,8 @@ impl Run {
 
     async fn check(&self, text: String) -> Result<Verdict> {
         let (shown, question, models) = (self.shelf.shown(), self.question.clone(), self.shelf.library.models());
-        Ok(tokio::task::spawn_blocking(move || verify::check(&text, &shown, &question, models.as_deref())).await?)
+        let checker = self.checker.clone();
+        Ok(tokio::task::spawn_blocking(move || checker.check(&text, &shown, &question, models.as_deref())).await?)
     }
 
     async fn show_what_passes(&self) -> Infallible {

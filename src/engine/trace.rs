@@ -19,6 +19,8 @@ const MAX_TEXT_BYTES: usize = 24_000;
 const ROOMY_BYTES: usize = 128 << 10;
 const SHORT_TEXT_BYTES: usize = 300;
 const KEPT_TRACES: usize = 500;
+/// As `answer::new_id` makes them.
+const ID_DIGITS: usize = 24;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Line {
@@ -88,7 +90,7 @@ pub fn file(root: &Root, id: &str) -> Option<PathBuf> {
 }
 
 fn is_id(id: &str) -> bool {
-    id.len() == 24 && id.bytes().all(|byte| byte.is_ascii_hexdigit())
+    id.len() == ID_DIGITS && id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 fn folder(root: &Root) -> PathBuf {
@@ -112,15 +114,16 @@ fn remove_oldest(root: &Root) -> Result<()> {
 
 fn clean(value: &mut Value, limit: usize) {
     match value {
-        Value::String(text) => {
-            let masked = credentials::mask(text);
-            let kept = &masked[..masked.floor_char_boundary(limit)];
-            *text = format!("{kept}{}", if kept.len() < masked.len() { " [cut]" } else { "" });
-        }
+        Value::String(text) => *text = cut(&credentials::mask(text), limit),
         Value::Array(values) => values.iter_mut().for_each(|value| clean(value, limit)),
         Value::Object(fields) => fields.values_mut().for_each(|value| clean(value, limit)),
         _ => {}
     }
+}
+
+/// Keeps the text's lines, and says if it was longer.
+pub(super) fn cut(text: &str, bytes: usize) -> String {
+    format!("{}{}", &text[..text.floor_char_boundary(bytes)], if text.len() > bytes { " [cut]" } else { "" })
 }
 
 #[cfg(test)]

@@ -7,9 +7,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Shelf, Spec, enclose};
-use crate::answer::shortened;
 use crate::corpus::{Document, Target};
 use crate::index::Snapshot;
+use crate::text::shortened;
 
 const MAX_LINES: usize = 150;
 const MAX_NEIGHBOURS: usize = 12;

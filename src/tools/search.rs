@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Shelf, Spec, hit_lines, place};
-use crate::answer::shortened;
 use crate::retrieve::{self, Hit};
+use crate::text::shortened;
 
 const HITS: usize = 8;
 const MAX_HITS: usize = 20;

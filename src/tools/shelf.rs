@@ -8,14 +8,18 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use parking_lot::Mutex;
 
-use crate::answer::{AskError, shortened};
+use crate::answer::AskError;
 use crate::corpus::Document;
 use crate::index::{self, Library};
 use crate::retrieve::Hit;
 use crate::scan::{credentials, injection};
+use crate::text::shortened;
 
 const INDEXING_PATIENCE: Duration = Duration::from_secs(20);
 const NEAREST_PATHS: usize = 3;
+/// Out of 2: one for the file's name and one for its whole path.
+const LEAST_LIKENESS: f32 = 0.8;
+const PATH_BYTES: usize = 300;
 const TITLE_BYTES: usize = 80;
 
 pub struct Shelf {
@@ -55,12 +59,12 @@ impl Shelf {
         if let Some(document) = snapshot.document(path)? {
             return Ok(Self::masked(&document));
         }
-        let path = &path[..path.floor_char_boundary(300)];
+        let path = &path[..path.floor_char_boundary(PATH_BYTES)];
         let name = |path: &str| path.rsplit('/').next().unwrap_or(path).to_lowercase();
         let likeness =
             |other: &str| strsim::sorensen_dice(&name(path), &name(other)) + strsim::sorensen_dice(path, other);
         let alike = snapshot.files().map(|(file, entry)| (likeness(&entry.path) as f32, file));
-        let nearest = index::best(alike.filter(|(likeness, _)| *likeness > 0.8).collect(), NEAREST_PATHS);
+        let nearest = index::best(alike.filter(|(likeness, _)| *likeness > LEAST_LIKENESS).collect(), NEAREST_PATHS);
         match Vec::from_iter(nearest.into_iter().map(|file| snapshot.entry(file).path.as_str())).as_slice() {
             [] => bail!("no {path}; only indexed documents can be read, and `search` finds their paths"),
             nearest => bail!("no {path}; nearest: {}", nearest.join(", ")),
@@ -127,7 +131,7 @@ pub fn hit_lines(hit: &Hit) -> [usize; 2] {
 }
 
 pub fn section_at(document: &Document, line: usize) -> usize {
-    document.sections.iter().rposition(|section| section.lines[0] <= line).unwrap_or(0)
+    document.sections.partition_point(|section| section.lines[0] <= line).saturating_sub(1)
 }
 
 /// "lines 12-30, Deploy > Roll back", in the terms that `read` takes.

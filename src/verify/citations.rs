@@ -8,6 +8,9 @@ use regex::Regex;
 use super::markup::Piece;
 use super::text::Text;
 
+/// How far a path that was not shown is taken to reach.
+const MAX_PATH_BYTES: usize = 300;
+
 #[derive(Debug)]
 pub struct Citation {
     pub at: usize,
@@ -48,7 +51,7 @@ pub fn take_from_text(body: &mut Text, known: &[&str]) -> Vec<Citation> {
     for found in START.captures_iter(&text) {
         let Some(lead) = found.get(1) else { continue };
         let rest = &text[lead.end()..];
-        let guessed = PATH.find(rest).map(|path| path.as_str());
+        let guessed = PATH.find(&rest[..rest.floor_char_boundary(MAX_PATH_BYTES)]).map(|path| path.as_str());
         let is_whole = |path: &&str| rest.starts_with(path) && guessed.is_none_or(|guess| guess.len() <= path.len());
         let Some(path) = known.iter().copied().filter(is_whole).max_by_key(|path| path.len()).or(guessed) else {
             continue;
@@ -56,10 +59,8 @@ pub fn take_from_text(body: &mut Text, known: &[&str]) -> Vec<Citation> {
         let place = PLACE.find(&rest[path.len()..]).map_or(0, |place| place.len());
         let span = lead.start()..lead.end() + path.len() + place;
         // In `cat kb/deploy.md` the path is an argument.
-        let in_command = body.code.iter().any(|code| {
-            let overlaps = code.start < span.end && span.start < code.end;
-            overlaps && (code.start + 1 < span.start || code.end > span.end + 1)
-        });
+        let in_command =
+            body.code[body.code_in(&span)].iter().any(|code| code.start + 1 < span.start || code.end > span.end + 1);
         if !in_command {
             citations.push(Citation { at: span.start, path: path.to_owned() });
             body.blank(span);

@@ -19,8 +19,8 @@ impl Bound {
     /// `holders` are the sentences that give the command, and `context` is what the answer says with it.
     pub fn of(mut holders: impl Iterator<Item = usize>, context: &str, source: &Source) -> Option<Self> {
         let under = |sentence: usize| {
-            let trail = &source.document.sections[source.sentences[sentence].section].trail;
-            let names = trail.iter().rev().map(|heading| named(heading)).find(|names| !names.is_empty())?;
+            let names =
+                source.trail(sentence).iter().rev().map(|heading| named(heading)).find(|names| !names.is_empty())?;
             (names.len() == 1).then(|| names[0])
         };
         let environment = under(holders.next()?)?;

@@ -9,6 +9,8 @@ pub enum Fault {
     NothingCited,
     #[error("The answer is {bytes} bytes long; at most {limit} can be checked.")]
     TooLong { bytes: usize, limit: usize },
+    #[error("\"{claim}\" goes on for over {limit} bytes, which is too long to check as one sentence.")]
+    RunOn { claim: String, limit: usize },
     #[error("\"{claim}\" has no citation.")]
     Uncited { claim: String },
     #[error("The answer cites {path}, which is not among the documents that were read for it.")]
@@ -35,6 +37,7 @@ impl Fault {
     /// The fault without any of the model's words, for the notice that stands in for a withheld answer.
     pub fn reason(&self) -> String {
         match self {
+            Self::RunOn { .. } => "A sentence is too long to check.".to_owned(),
             Self::Uncited { .. } => "A claim has no citation.".to_owned(),
             Self::UnknownDocument { .. } => "The answer cites a file that was not read for it.".to_owned(),
             Self::Command { path, .. } => format!("A command does not stand, whole and as written, in {path}."),

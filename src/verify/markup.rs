@@ -6,12 +6,15 @@ use std::sync::LazyLock;
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
 use regex::Regex;
 
-use super::polarity;
+use super::clauses;
 use super::text::Text;
 use crate::corpus;
 
+/// The end of a reference link: `][label]`.
+pub static LABEL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\]\[[^\[\]]+\]").unwrap());
+
 /// A paragraph, heading, table row or code block.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Clone)]
 pub struct Piece {
     pub kind: Kind,
     pub span: Range<usize>,
@@ -44,7 +47,7 @@ pub struct Item {
     pub number: Option<u64>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct Link {
     /// An offset into the piece's text.
     pub at: usize,
@@ -82,9 +85,9 @@ fn hand_down_bans(pieces: &mut [Piece]) {
     let mut prefix = None;
     for piece in pieces {
         if piece.item.is_none() {
-            let ban = BAN.captures(&piece.body.text).filter(|ban| !piece.is_code() && polarity::warns(&ban[0]));
+            let ban = BAN.captures(&piece.body.text).filter(|ban| !piece.is_code() && clauses::warns(&ban[0]));
             prefix = ban.map(|ban| format!("Do not{} ", ban.get(1).map_or("", |verb| verb.as_str())));
-        } else if let Some(prefix) = prefix.as_ref().filter(|_| !piece.is_code() && !polarity::denies(&piece.body.text))
+        } else if let Some(prefix) = prefix.as_ref().filter(|_| !piece.is_code() && !clauses::denies(&piece.body.text))
         {
             piece.body.text.insert_str(0, prefix);
             piece.body.code.iter_mut().for_each(|code| *code = code.start + prefix.len()..code.end + prefix.len());
@@ -235,7 +238,7 @@ impl Reader {
 
     fn close_html_code(&mut self) {
         if let (Some(start), Some(Piece { body, .. })) = (self.html_code.take(), &mut self.open) {
-            body.code.retain(|inner| inner.start < start);
+            body.code.truncate(body.code.partition_point(|inner| inner.start < start));
             body.code.push(start..body.text.len());
         }
     }

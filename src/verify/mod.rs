@@ -2,9 +2,12 @@
 
 mod citations;
 mod claims;
+mod clauses;
 mod commands;
 mod environments;
 mod fault;
+mod fragments;
+mod indentation;
 mod literals;
 mod markup;
 mod numbers;
@@ -30,10 +33,13 @@ pub use fault::Fault;
 pub use refusal::refusal;
 use review::Review;
 pub use settled::settled;
+use source::Sources;
 pub use sourced::unsourced_commands;
 
 /// Some ten times the longest answer that anyone would read.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
+/// More would tell nobody anything, so checking stops here.
+const MAX_FAULTS: usize = 50;
 
 /// How to write an answer that passes.
 pub const CITATION_RULES: &str = "\
@@ -69,23 +75,28 @@ struct Findings {
     bounds: Vec<environments::Bound>,
 }
 
-/// Blocks. `shown` holds every document that the model saw any part of.
+/// Checks several texts, such as an answer as it grows, and reads each document only once for them all.
+#[derive(Default)]
+pub struct Checker(Sources);
+
+impl Checker {
+    /// Blocks. `shown` holds every document that the model saw any part of.
+    pub fn check(&self, answer: &str, shown: &[Arc<Document>], question: &str, models: Option<&Models>) -> Verdict {
+        if answer.len() > MAX_ANSWER_BYTES {
+            let fault = Fault::TooLong { bytes: answer.len(), limit: MAX_ANSWER_BYTES };
+            return Verdict { faults: vec![fault], cited: Vec::new() };
+        }
+        let known: Vec<&str> = shown.iter().map(|document| document.path.as_str()).collect();
+        let (claims, paths) = claims::read(answer, &known);
+        let mut verdict = Review::new(&claims, &paths, shown, &self.0, question, models).verdict();
+        if paths.is_empty() || claims.is_empty() {
+            verdict.faults.push(Fault::NothingCited);
+        }
+        verdict
+    }
+}
+
+/// [`Checker::check`], for one answer.
 pub fn check(answer: &str, shown: &[Arc<Document>], question: &str, models: Option<&Models>) -> Verdict {
-    if answer.len() > MAX_ANSWER_BYTES {
-        return Verdict {
-            faults: vec![Fault::TooLong { bytes: answer.len(), limit: MAX_ANSWER_BYTES }],
-            cited: Vec::new(),
-        };
-    }
-    let known: Vec<&str> = shown.iter().map(|document| document.path.as_str()).collect();
-    let (claims, paths) = claims::read(answer, &known);
-    let mut review = Review::new(&paths, shown, question, models);
-    for (index, claim) in claims.iter().enumerate() {
-        review.take(claim, index.checked_sub(1).map_or("", |before| &claims[before].body.text));
-    }
-    let mut verdict = review.verdict();
-    if paths.is_empty() || claims.is_empty() {
-        verdict.faults.push(Fault::NothingCited);
-    }
-    verdict
+    Checker::default().check(answer, shown, question, models)
 }

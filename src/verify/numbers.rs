@@ -1,10 +1,10 @@
-//! A number in a claim stands, with the same unit, at the place that the claim speaks of.
+//! Numbers with their units, however they are spelled.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::source::{Match, Source};
 use super::text::lists;
 
 const SPELLED: [(&str, u32); 19] = [
@@ -44,11 +44,9 @@ const UNITS: [(&str, Option<f64>); 13] = [
     ("g gb gib gi gigabytes", None),
     ("tb tib ti terabytes", None),
 ];
-/// A place counts as spoken of if it matches at least this share as well as the best.
-const SHARE_OF_BEST: f32 = 0.6;
 
-struct Quantity<'a> {
-    written: &'a str,
+pub struct Quantity<'a> {
+    pub written: &'a str,
     value: f64,
     unit: Option<usize>,
     /// Written in words, or the number of a step: often the writer's own count.
@@ -56,33 +54,44 @@ struct Quantity<'a> {
 }
 
 impl Quantity<'_> {
-    fn agrees_with(&self, other: &Quantity) -> bool {
-        let seconds = |quantity: &Quantity| Some(quantity.value * UNITS[quantity.unit?].1?);
-        let same_unit = self.unit == other.unit || self.unit.is_none() || other.unit.is_none();
-        (self.value == other.value && same_unit) || (seconds(self).is_some() && seconds(self) == seconds(other))
+    fn seconds(&self) -> Option<u64> {
+        Some((self.value * UNITS[self.unit?].1?).to_bits())
     }
 }
 
-/// The numbers in `prose` that the document does not bear out.
-pub fn strays(prose: &str, source: &Source, matches: &[Match]) -> Vec<String> {
-    let claimed: Vec<Quantity> =
-        quantities(prose).filter(|quantity| !quantity.is_count || quantity.unit.is_some()).collect();
-    if claimed.is_empty() {
-        return Vec::new();
+/// The numbers in some texts, each by the bits of its value.
+#[derive(Default)]
+pub struct Stated {
+    values: HashSet<u64>,
+    with_units: HashSet<(u64, Option<usize>)>,
+    seconds: HashSet<u64>,
+}
+
+impl Stated {
+    pub fn in_texts(texts: impl Iterator<Item = impl AsRef<str>>) -> Self {
+        let mut stated = Self::default();
+        for text in texts {
+            for quantity in quantities(text.as_ref()) {
+                stated.values.insert(quantity.value.to_bits());
+                stated.with_units.insert((quantity.value.to_bits(), quantity.unit));
+                stated.seconds.extend(quantity.seconds());
+            }
+        }
+        stated
     }
-    let near = matches.iter().take_while(|found| found.score >= matches[0].score * SHARE_OF_BEST).take(8);
-    let mut places: Vec<String> = near
-        .map(|found| {
-            let trail = &source.document.sections[source.sentences[found.sentence].section].trail;
-            format!("{}\n{}\n{}", source.around(found.sentence, 2), trail.join("\n"), source.document.title)
-        })
-        .collect();
-    if places.is_empty() {
-        places.push(source.lowered.clone());
+
+    /// A number with no unit agrees with any, and a length of time with the same in another unit.
+    pub fn bears_out(&self, quantity: &Quantity) -> bool {
+        let value = quantity.value.to_bits();
+        (quantity.unit.is_none() && self.values.contains(&value))
+            || [quantity.unit, None].into_iter().any(|unit| self.with_units.contains(&(value, unit)))
+            || quantity.seconds().is_some_and(|seconds| self.seconds.contains(&seconds))
     }
-    let stated: Vec<Quantity> = places.iter().flat_map(|place| quantities(place)).collect();
-    let strays = claimed.iter().filter(|quantity| !stated.iter().any(|other| quantity.agrees_with(other)));
-    strays.map(|quantity| quantity.written.to_owned()).collect()
+}
+
+/// Those that a document must bear out.
+pub fn claimed(prose: &str) -> Vec<Quantity<'_>> {
+    quantities(prose).filter(|quantity| !quantity.is_count || quantity.unit.is_some()).collect()
 }
 
 fn quantities(text: &str) -> impl Iterator<Item = Quantity<'_>> {
@@ -106,8 +115,8 @@ fn quantities(text: &str) -> impl Iterator<Item = Quantity<'_>> {
         };
         let spelled =
             SPELLED.iter().find(|(word, _)| word.eq_ignore_ascii_case(number)).map(|(_, value)| f64::from(*value));
-        let value = spelled.or_else(|| number.replace(',', "").parse().ok())?
-            * if found.get(3).is_some() { 1000.0 } else { 1.0 };
+        let thousands = if found.get(3).is_some() { 1000.0 } else { 1.0 };
+        let value = thousands * spelled.or_else(|| number.replace(',', "").parse().ok())?;
         let numbers_a_line = whole.start() == 0 && matches!(text[whole.end()..].trim_end(), "." | ")");
         let counts_steps = text[whole.end()..].split(|c: char| !c.is_alphabetic()).take(2).any(|next| {
             lists("steps things ways options parts checks commands places causes cases runbooks stages", next)

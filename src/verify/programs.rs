@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::text::lists;
+use super::text::{CLOSING, lists};
 
 const PROGRAMS: &str = "ansible ansible-playbook apt apt-get argocd aws awk az bash brew bundle chef-client chmod chown consul \
     crictl crontab curl dd df dnf docker docker-compose du etcdctl eval fdisk flux fsck gcloud gh git grep gsutil helm iptables \
@@ -24,6 +24,8 @@ const AFTER: &str = "a after again against an and as at because before but by ca
     which while will with your - – —";
 const RUN: &str = "run runs running rerun re-run execute executing type invoke";
 const USE: &str = "use using with from via try do call issue enter then";
+/// How far a command in prose is taken to reach.
+const MAX_WORDS: usize = 60;
 
 /// How firmly a text puts code forward.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -113,7 +115,7 @@ pub fn can_start(before: &str) -> bool {
 
 /// Whether a command in prose ends before these words.
 pub fn can_end(after: &str) -> bool {
-    let rest = after.trim_start_matches(['.', ',', ';', ':', '!', '?', ')', '"', '\'']);
+    let rest = after.trim_start_matches(CLOSING);
     let next = head(rest);
     let parted = rest.starts_with(char::is_whitespace) && !adds_arguments(after);
     let stops = rest.len() < after.len() || rest.starts_with('\n') || next.is_empty() || next.starts_with('(');
@@ -136,16 +138,13 @@ pub fn in_prose(prose: &str, is_known: impl Fn(&str) -> bool) -> Vec<Range<usize
         let shouted = r"DELETE FROM|INSERT INTO|UPDATE \S+ SET|SELECT .+ FROM|TRUNCATE \S|(?:DROP|ALTER) [A-Z]{4}|FLUSH(?:ALL|DB)";
         Regex::new(&format!(r"^(?:{shouted}|(?:Remove|Stop|Restart|Set|Invoke|Clear)-[A-Z])")).unwrap()
     });
-    let bare = |word: regex::Match| {
-        word.start()
-            ..word.start() + word.as_str().trim_end_matches(['.', ',', ';', ':', '!', '?', ')', '"', '\'']).len()
-    };
+    let bare = |word: regex::Match| word.start()..word.start() + word.as_str().trim_end_matches(CLOSING).len();
     let words: Vec<Range<usize>> = WORD.find_iter(prose).map(bare).collect();
     let (mut commands, mut index) = (Vec::new(), 0);
     while let Some(first) = words.get(index) {
         let (name, told) = (&prose[first.clone()], says_run(&prose[..first.start]));
         let ends = |word: &Range<usize>| can_end(&prose[word.end..]) || head(&prose[word.end..]).starts_with('`');
-        let length = words[index..].iter().take(60).position(ends).map_or(1, |last| last + 1);
+        let length = words[index..].iter().take(MAX_WORDS).position(ends).map_or(1, |last| last + 1);
         let arguments = || words[index + 1..index + length].iter().map(|word| &prose[word.clone()]);
         let is_operand = |word: &str| is_flag(word) || word.starts_with(['/', '~', '$']) || word.contains("://");
         let second = arguments().next().unwrap_or_default();

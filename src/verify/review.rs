@@ -1,31 +1,36 @@
 //! Puts each claim before the documents that it cites, and gathers the verdict.
 
-use std::cell::OnceCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::claims::{Claim, Role};
+use super::claims::{self, Claim, Role};
 use super::environments::Bound;
-use super::source::{Match, Source};
+use super::fragments::{self, Given};
+use super::source::{Match, Source, Sources};
 use super::support::{self, Support};
-use super::text::{excerpt, on_one_line};
-use super::{Cited, Fault, Findings, Verdict, commands, literals, polarity, reworded};
+use super::text::excerpt;
+use super::{Cited, Fault, Findings, MAX_FAULTS, Verdict, clauses, commands, literals, polarity, reworded};
 use crate::corpus::Document;
 use crate::model::Models;
+use crate::text::one_line;
 
 /// Evidence further than this from a document's main section is left out of its lines.
 const NEARBY_LINES: usize = 40;
 /// A heading or lead-in with more terms than this says something of its own.
 const LABEL_TERMS: usize = 6;
+/// Among this many of its best matches, a claim may be a sentence of the document word for word.
+const QUOTABLE_MATCHES: usize = 20;
 
 pub struct Review<'a> {
+    claims: &'a [Claim],
+    given: Given,
     question: &'a str,
     models: Option<&'a Models>,
     has_citations: bool,
     shown: &'a [Arc<Document>],
-    /// The shown documents that are not cited, read when a claim fits its own badly.
-    uncited: OnceCell<Vec<Source>>,
-    sources: Vec<Source>,
+    laid_out: &'a Sources,
+    /// The cited ones among the shown.
+    sources: Vec<Arc<Source>>,
     /// For each source, as in `Findings`.
     places: Vec<Vec<(usize, f32)>>,
     /// For each procedure, the sources that bear out all of its steps so far.
@@ -36,21 +41,31 @@ pub struct Review<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub fn new(paths: &[String], shown: &'a [Arc<Document>], question: &'a str, models: Option<&'a Models>) -> Self {
+    /// `paths` are all that the `claims` cite.
+    pub fn new(
+        claims: &'a [Claim],
+        paths: &[String],
+        shown: &'a [Arc<Document>],
+        laid_out: &'a Sources,
+        question: &'a str,
+        models: Option<&'a Models>,
+    ) -> Self {
         let (mut sources, mut faults, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for path in paths.iter().filter(|path| seen.insert(*path)) {
             match shown.iter().find(|document| document.path == *path) {
-                Some(document) => sources.push(Source::new(document)),
+                Some(document) => sources.push(laid_out.of(document)),
                 None => faults.push(Fault::UnknownDocument { path: path.clone() }),
             }
         }
         let places = vec![Vec::new(); sources.len()];
         Self {
+            claims,
+            given: Given::by(claims),
             question,
             models,
             has_citations: !paths.is_empty(),
             shown,
-            uncited: OnceCell::new(),
+            laid_out,
             sources,
             places,
             procedures: HashMap::new(),
@@ -59,8 +74,19 @@ impl<'a> Review<'a> {
         }
     }
 
-    /// `lead_in` is the claim before.
-    pub fn take(&mut self, claim: &Claim, lead_in: &str) {
+    pub fn verdict(mut self) -> Verdict {
+        for (claim, lead_in) in claims::with_lead_ins(self.claims) {
+            if self.faults.len() < MAX_FAULTS {
+                self.take(claim, lead_in);
+            }
+        }
+        let mut seen = HashSet::new();
+        self.faults.retain(|fault| seen.insert(fault.to_string()));
+        let cited = self.sources.iter().zip(&self.places).map(|(source, places)| locate(source, places));
+        Verdict { faults: self.faults, cited: cited.collect() }
+    }
+
+    fn take(&mut self, claim: &Claim, lead_in: &str) {
         if claim.paths.is_empty() && claim.needs_citation() && self.has_citations {
             return self.faults.push(Fault::Uncited { claim: excerpt(&claim.body.text) });
         }
@@ -118,54 +144,56 @@ impl<'a> Review<'a> {
             return findings;
         }
         let terms = support::content_terms(text);
-        // "Every 15 minutes." speaks of what the question does.
-        let is_reply = terms.len() < 3 && text.contains(|c: char| c.is_ascii_digit());
-        let subject = is_reply.then(|| support::content_terms(&format!("{text} {}", self.question)));
+        if findings.faults.is_empty() {
+            let code = claim.body.code.iter().map(|code| &text[code.clone()]);
+            findings.faults.extend(code.filter_map(|code| fragments::check(code, &terms, &self.given, source)));
+        }
+        let subject = is_reply(text, &terms).then(|| support::content_terms(&format!("{text} {}", self.question)));
         let matches = source.matches(subject.as_ref().unwrap_or(&terms));
         findings.places.extend(matches.first().map(|best| (best.sentence, 1.0)));
-        let words = |text: &str| on_one_line(text.trim_end_matches([' ', '.', '\n']));
-        let is_quoted = |found: &Match| words(&source.sentences[found.sentence].body.text) == words(text);
-        if matches.iter().take(20).any(is_quoted) {
-            return findings;
-        }
-        literals::check(&claim.body, self.question, source, &matches, &mut findings);
-        if !findings.faults.is_empty() {
-            return findings;
-        }
-        let support = Support { source, question: self.question, models: self.models };
-        let asserts = (claim.role == Role::Statement && !is_reply) || terms.len() > LABEL_TERMS;
-        let invents = support::invents_an_act(&terms, source) && !polarity::denies(text);
-        // What a link that cites leaves behind, "(Deploying)", is a title too.
-        let is_title = claim.role == Role::Heading || (text.trim_start().starts_with('(') && terms.len() < LABEL_TERMS);
-        let is_borne_out = || {
-            !support.is_outdone(&terms, || self.all_sources())
-                && support.holds(text, &terms, &matches)
-                && !support.has_a_stowaway(text, &matches)
-        };
-        let reversed = polarity::reversed(&claim.body, source, &matches)
-            .or_else(|| reworded::reversed(&claim.body, source, &matches, self.models?));
-        if let Some(sentence) = reversed.filter(|_| !is_title) {
-            let stated = excerpt(&source.sentences[sentence].body.text);
-            findings.faults.push(Fault::Reversed { claim: excerpt(text), path: source.path(), stated });
-        } else if invents || (asserts && !is_borne_out()) {
-            findings.faults.push(Fault::Unsupported { claim: excerpt(text), path: source.path() });
+        if !is_quoted(text, &matches, source) {
+            literals::check(&claim.body, self.question, source, &matches, &mut findings);
+            if findings.faults.is_empty() {
+                findings.faults.extend(self.judge_meaning(claim, &terms, &matches, source));
+            }
         }
         findings
     }
 
-    fn all_sources(&self) -> Vec<&Source> {
-        let is_uncited =
-            |document: &&Arc<Document>| self.sources.iter().all(|source| source.document.path != document.path);
-        let uncited = self.uncited.get_or_init(|| self.shown.iter().filter(is_uncited).map(Source::new).collect());
-        self.sources.iter().chain(uncited).collect()
+    fn judge_meaning(&self, claim: &Claim, terms: &[String], matches: &[Match], source: &Source) -> Option<Fault> {
+        let text = &claim.body.text;
+        // What a link that cites leaves behind, "(Deploying)", is a title too.
+        let is_title = claim.role == Role::Heading || (text.trim_start().starts_with('(') && terms.len() < LABEL_TERMS);
+        let reversed = || {
+            polarity::reversed(&claim.body, source, matches)
+                .or_else(|| reworded::reversed(&claim.body, source, matches, self.models?))
+        };
+        if !is_title && let Some(sentence) = reversed() {
+            let stated = excerpt(&source.sentences[sentence].body.text);
+            return Some(Fault::Reversed { claim: excerpt(text), path: source.path(), stated });
+        }
+        let support = Support { source, question: self.question, models: self.models };
+        let asserts = (claim.role == Role::Statement && !is_reply(text, terms)) || terms.len() > LABEL_TERMS;
+        let invents = support::invents_an_act(terms, source) && !clauses::denies(text);
+        let is_borne_out = || {
+            !support.is_outdone(terms, self.shown.iter().map(|document| self.laid_out.of(document)))
+                && support.holds(text, terms, matches)
+                && !support.has_a_stowaway(text, matches)
+        };
+        (invents || (asserts && !is_borne_out()))
+            .then(|| Fault::Unsupported { claim: excerpt(text), path: source.path() })
     }
+}
 
-    pub fn verdict(mut self) -> Verdict {
-        let mut seen = HashSet::new();
-        self.faults.retain(|fault| seen.insert(fault.to_string()));
-        let cited = self.sources.iter().zip(&self.places).map(|(source, places)| locate(source, places));
-        Verdict { faults: self.faults, cited: cited.collect() }
-    }
+/// "Every 15 minutes." speaks of what the question does.
+fn is_reply(claim: &str, terms: &[String]) -> bool {
+    terms.len() < support::FEW_TERMS && claim.contains(|c: char| c.is_ascii_digit())
+}
+
+fn is_quoted(claim: &str, matches: &[Match], source: &Source) -> bool {
+    let words = |text: &str| one_line(text.trim_end_matches([' ', '.', '\n']));
+    let claimed = words(claim);
+    matches.iter().take(QUOTABLE_MATCHES).any(|found| words(&source.sentences[found.sentence].body.text) == claimed)
 }
 
 /// The section with most of the evidence, and the lines of the evidence in it and of the commands near it.

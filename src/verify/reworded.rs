@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::polarity::{self, Clause};
+use super::clauses::{self, Clause};
+use super::polarity;
 use super::source::{Match, Source};
 use super::text::Text;
 use crate::index::Meaning;
@@ -36,7 +37,7 @@ impl Reading {
     fn all(sentence: &Text, models: &Models) -> Vec<Self> {
         let words = Meaning::of(&sentence.text, models).words.into_iter().filter_map(|word| {
             let length = word.length();
-            Some(Word { term: polarity::plain_term(word.term)?, vector: word.vector.map(|value| value / length) })
+            Some(Word { term: clauses::plain_term(word.term)?, vector: word.vector.map(|value| value / length) })
         });
         let words: Vec<Word> = words.collect();
         let find = |terms: &Vec<String>| {
@@ -47,7 +48,7 @@ impl Reading {
             denied: clause.denied.iter().map(find).collect(),
             clause,
         };
-        polarity::clauses(sentence).into_iter().map(read).collect()
+        clauses::of(sentence).into_iter().map(read).collect()
     }
 
     fn likeness(&self, other: &Self) -> f32 {
@@ -76,7 +77,7 @@ pub fn reversed(claim: &Text, source: &Source, matches: &[Match], models: &Model
     static FREED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)\b(?:once|after|when|if|provided)\b").unwrap());
     let body = |found: &Match| &source.sentences[found.sentence].body;
     let near = polarity::places(source, matches);
-    if !near.clone().any(|found| polarity::denies(&body(found).prose())) {
+    if !near.clone().any(|found| clauses::denies(&body(found).prose())) {
         return None;
     }
     let claimed = Reading::all(claim, models);

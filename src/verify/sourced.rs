@@ -1,5 +1,6 @@
 //! The check on commands alone, for a draft of a runbook, which cites nothing.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::claims::{self, Role};
@@ -12,8 +13,7 @@ pub fn unsourced_commands(markdown: &str, sources: &[Arc<Document>]) -> Vec<Stri
     let blank = Arc::new(Document::parse("", String::new()));
     let sources = Vec::from_iter(sources.iter().chain(sources.is_empty().then_some(&blank)).map(Source::new));
     let (claims, mut found) = (claims::read(markdown, &[]).0, Vec::new());
-    for (index, claim) in claims.iter().enumerate() {
-        let lead_in = index.checked_sub(1).map_or("", |before| &claims[before].body.text);
+    for (claim, lead_in) in claims::with_lead_ins(&claims) {
         let against = |source| {
             let mut findings = Findings::default();
             match claim.role {
@@ -31,9 +31,11 @@ pub fn unsourced_commands(markdown: &str, sources: &[Arc<Document>]) -> Vec<Stri
                 Fault::Command { command, nearest: None, .. } => format!("`{command}` stands in none of the sources."),
                 other => other.to_string(),
             };
-            found.extend((!found.contains(&sentence)).then_some(sentence));
+            found.push(sentence);
         }
     }
+    let mut seen = HashSet::new();
+    found.retain(|sentence| seen.insert(sentence.clone()));
     found
 }
 

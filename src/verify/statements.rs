@@ -2,15 +2,19 @@
 //!
 //! Runbooks mix shell, SQL, consoles, placeholders and output in one block, which no single grammar parses.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use regex::Regex;
 
 use super::programs;
-use super::text::{lists, on_one_line};
+use super::text::lists;
+use crate::text::one_line;
 
 /// A quote or bracket that stays open for longer was never meant as one.
 const MAX_LINES: usize = 300;
+/// A block that leaves this many open is a log, and no more of its lines are searched for their ends.
+const MAX_LEFT_OPEN: usize = 10;
 const SQL_CLAUSES: &str =
     "select from where and or set join left right inner order group limit offset values having returning on union";
 
@@ -45,7 +49,7 @@ impl Layout {
 pub fn split(code: &str, layout: Layout) -> Code {
     let code = with_root_prompts(code);
     let lines: Vec<&str> = code.iter().map(String::as_str).collect();
-    let (mut split, mut index, mut run) = (Code::default(), 0, 0);
+    let (mut split, mut index, mut run, mut left_open) = (Code::default(), 0, 0, 0);
     while let Some(line) = lines.get(index).map(|line| line.trim()) {
         let comment = ["#", "// ", "-- "].iter().find_map(|mark| line.strip_prefix(mark));
         if line.is_empty() || comment.is_some() {
@@ -54,9 +58,11 @@ pub fn split(code: &str, layout: Layout) -> Code {
             continue;
         }
         let rest = &lines[index..];
-        let nested =
-            (layout == Layout::Commands).then(|| Scanner::read(rest, layout, true)).filter(|scan| !scan.is_open());
-        let scan = nested.unwrap_or_else(|| Scanner::read(rest, layout, false));
+        let mut scan = Scanner::read(rest, layout, layout == Layout::Commands && left_open < MAX_LEFT_OPEN);
+        if scan.is_open() {
+            left_open += 1;
+            scan = Scanner::read(rest, layout, false);
+        }
         let text = scan.text.trim();
         let text = text.strip_suffix(';').filter(|text| !text.ends_with('\\')).unwrap_or(text).trim_end();
         if !text.is_empty() {
@@ -73,13 +79,13 @@ fn with_root_prompts(code: &str) -> Vec<String> {
     fn typed(line: &str) -> Option<&str> {
         line.trim().strip_prefix("# ").filter(|rest| programs::is_terse(rest))
     }
-    let heads: Vec<&str> = code.lines().filter_map(typed).map(programs::head).collect();
+    let heads: HashSet<&str> = code.lines().filter_map(typed).map(programs::head).collect();
     let continued = std::iter::once(false).chain(code.lines().map(|line| line.trim_end().ends_with(['\\', '|'])));
     let starts = code.lines().zip(continued).filter(|(_, continued)| !continued).map(|(line, _)| line.trim());
     let others: Vec<&str> = starts.filter(|line| !line.is_empty() && !line.starts_with('#')).collect();
     let has_commands = others
         .iter()
-        .any(|line| heads.contains(&programs::head(line)) || (programs::is_terse(line) && programs::is_command(line)));
+        .any(|line| heads.contains(programs::head(line)) || (programs::is_terse(line) && programs::is_command(line)));
     let is_plain = |rest: &&str| programs::is_program(programs::head(rest)) || rest.split(' ').any(programs::is_flag);
     let line = |line: &str| match typed(line).filter(|rest| !has_commands && (others.is_empty() || is_plain(rest))) {
         Some(_) => line.replacen('#', "$", 1),
@@ -92,7 +98,7 @@ fn with_root_prompts(code: &str) -> Vec<String> {
 pub fn inline(code: &str) -> String {
     match &split(code, Layout::Commands) {
         Code { statements, comments } if statements.len() == 1 && comments.is_empty() => statements[0].text.clone(),
-        _ => on_one_line(code),
+        _ => one_line(code),
     }
 }
 
@@ -133,8 +139,8 @@ impl Scanner {
                 next_prompt.contains("-#") || next_prompt.contains("(#") || next_prompt.contains("->");
             let is_deeper = first_prompt.is_empty() && indent(next) > indent(lines[0]);
             let goes_on =
-                layout == Layout::Commands && next_prompt.is_empty() && scan.goes_on_with(next.trim(), is_deeper);
-            if !(escaped || continues_prompt || goes_on || (scan.is_open() && scan.lines < MAX_LINES)) {
+                || layout == Layout::Commands && next_prompt.is_empty() && scan.goes_on_with(next.trim(), is_deeper);
+            if !(escaped || continues_prompt || goes_on() || (scan.is_open() && scan.lines < MAX_LINES)) {
                 return scan;
             }
             let is_prompted = continues_prompt || (next_prompt.trim() == ">" && !first_prompt.is_empty() && !escaped);

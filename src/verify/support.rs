@@ -1,13 +1,14 @@
 //! Whether the cited document says what a claim says: by shared words first, and by the local models where those are few.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
-use super::polarity;
-use super::source::{Match, Source};
-use super::text::{lists, on_one_line};
+use super::clauses;
+use super::source::{Match, REACH, Source};
+use super::text::lists;
 use crate::index::{terms, without_noise};
 use crate::model::Models;
+use crate::text::one_line;
 
 /// Words of any answer, which tell nothing of its subject.
 const FILLER: &str = "according also already all again answer below both command docs document documentation each either every \
@@ -41,6 +42,12 @@ const SHORT_DOCUMENT: usize = 40;
 const PLACES_READ: usize = 3;
 /// A shorter clause of new words is often a turn of phrase.
 const STOWAWAY_TERMS: usize = 4;
+/// A claim with fewer terms says little by itself.
+pub const FEW_TERMS: usize = 3;
+/// How many sentences from a place a term still counts in full, and what it counts for elsewhere.
+const SHARE_REACH: usize = 3;
+const CREDIT_IF_ASKED: f32 = 0.5;
+const CREDIT_IF_FAR: f32 = 0.25;
 
 /// Distinct and in order, without filler or numbers.
 pub fn content_terms(text: &str) -> Vec<String> {
@@ -79,17 +86,17 @@ impl Support<'_> {
             "yes no not probably maybe that that's it it's this",
             claim.split([' ', ',', '.']).next().unwrap_or_default(),
         );
-        if share >= PLAIN_SHARE || terms.is_empty() || (terms.len() < 3 && (is_verdict || share > 0.0)) {
+        if share >= PLAIN_SHARE || terms.is_empty() || (terms.len() < FEW_TERMS && (is_verdict || share > 0.0)) {
             return true;
         }
         let Some(models) = self.models else { return share >= LEAST_SHARE };
-        let claim = without_noise(&on_one_line(claim));
+        let claim = without_noise(&one_line(claim));
         let vector = models.embed(&claim);
         let text = |place, reach| without_noise(&self.source.around(place, reach));
         let cosine =
             |place, reach| vector.iter().zip(models.embed(&text(place, reach))).map(|(a, b)| a * b).sum::<f32>();
         let holds_at = |place: usize| {
-            let relevance = RELEVANCE_WEIGHT * models.relevance(&claim, &text(place, 2));
+            let relevance = RELEVANCE_WEIGHT * models.relevance(&claim, &text(place, REACH));
             [0, 1]
                 .into_iter()
                 .map(|reach| cosine(place, reach))
@@ -105,7 +112,7 @@ impl Support<'_> {
     /// Whether a clause that has no word of the document rides along with others that have many.
     pub fn has_a_stowaway(&self, claim: &str, matches: &[Match]) -> bool {
         let asked = terms::list(self.question);
-        polarity::JOINT.split(claim).any(|clause| {
+        clauses::JOINT.split(claim).any(|clause| {
             let terms = content_terms(clause);
             let is_foreign = terms.iter().all(|term| !self.source.has(term) && !asked.contains(term));
             terms.len() >= STOWAWAY_TERMS && is_foreign && !self.holds(clause, &terms, matches)
@@ -113,23 +120,23 @@ impl Support<'_> {
     }
 
     /// Whether the claim's words are few here and plainly those of one of the `others`.
-    pub fn is_outdone<'a>(&self, terms: &[String], others: impl FnOnce() -> Vec<&'a Source>) -> bool {
+    pub fn is_outdone(&self, terms: &[String], mut others: impl Iterator<Item = Arc<Source>>) -> bool {
         let share_in = |source: &Source| {
             Support { source, question: "", models: None }.share(terms, &best_places(&source.matches(terms)))
         };
         let own = share_in(self.source);
-        terms.len() > 3
+        terms.len() > FEW_TERMS
             && own < PLAIN_SHARE
-            && others().into_iter().any(|other| share_in(other) >= (own + MARGIN).max(PLAIN_SHARE))
+            && others.any(|other| share_in(&other) >= (own + MARGIN).max(PLAIN_SHARE))
     }
 
     /// The largest share of the terms at one place. Those elsewhere in the document or in the question count in part.
     fn share(&self, terms: &[String], places: &[usize]) -> f32 {
         let asked = terms::list(self.question);
-        let credit = |term: &String, place: usize| match self.source.is_near(term, place, 3) {
+        let credit = |term: &String, place: usize| match self.source.is_near(term, place, SHARE_REACH) {
             true => 1.0,
-            false if asked.contains(term) => 0.5,
-            false => 0.25 * f32::from(self.source.has(term)),
+            false if asked.contains(term) => CREDIT_IF_ASKED,
+            false => CREDIT_IF_FAR * f32::from(self.source.has(term)),
         };
         let at = |&place: &usize| terms.iter().map(|term| credit(term, place)).sum::<f32>() / terms.len() as f32;
         places.iter().map(at).fold(0.0, f32::max)

@@ -5,6 +5,12 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::text::{one_line, shortened};
+
+/// What may follow a word in prose without being part of it.
+pub const CLOSING: [char; 9] = ['.', ',', ';', ':', '!', '?', ')', '"', '\''];
+const EXCERPT_BYTES: usize = 200;
+
 #[derive(Debug, Default, Clone)]
 pub struct Text {
     pub text: String,
@@ -29,7 +35,7 @@ impl Text {
 
     /// Puts spaces in place of a span, so that offsets hold.
     pub fn blank(&mut self, span: Range<usize>) {
-        self.code.retain(|code| code.end <= span.start || code.start >= span.end);
+        self.code.drain(self.code_in(&span));
         self.text.replace_range(span.clone(), &" ".repeat(span.len()));
     }
 
@@ -44,10 +50,27 @@ impl Text {
         spans.filter(|span| !prose[span.clone()].trim().is_empty()).map(|span| (span.start, self.slice(span))).collect()
     }
 
-    fn slice(&self, span: Range<usize>) -> Text {
-        let before = |offset| self.code.partition_point(|code| code.start < offset);
-        let code = self.code[before(span.start)..before(span.end)].iter();
-        let code = code.map(|code| code.start - span.start..code.end - span.start).collect();
+    /// At least one span, each of at most `bytes`, and cut at a line's end or a space where there is one.
+    pub fn parts(&self, bytes: usize) -> Vec<Range<usize>> {
+        let (mut parts, mut start) = (Vec::new(), 0);
+        while self.text.len() - start > bytes {
+            let most = &self.text[start..self.text.floor_char_boundary(start + bytes)];
+            let end = start + most.rfind('\n').or_else(|| most.rfind(' ')).map_or(most.len(), |at| at + 1);
+            parts.push(std::mem::replace(&mut start, end)..end);
+        }
+        parts.push(start..self.text.len());
+        parts
+    }
+
+    /// Which of `code` reach into a span.
+    pub fn code_in(&self, span: &Range<usize>) -> Range<usize> {
+        let first = self.code.partition_point(|code| code.start < span.start && code.end <= span.start);
+        first..self.code.partition_point(|code| code.start < span.end)
+    }
+
+    pub fn slice(&self, span: Range<usize>) -> Text {
+        let within = |offset: usize| offset.clamp(span.start, span.end) - span.start;
+        let code = self.code[self.code_in(&span)].iter().map(|code| within(code.start)..within(code.end)).collect();
         Text { text: self.text[span].to_owned(), code }
     }
 }
@@ -76,15 +99,13 @@ pub fn whole_matches<'a>(text: &'a str, needle: &'a str) -> impl Iterator<Item =
     })
 }
 
-pub fn on_one_line(text: &str) -> String {
-    text.split_whitespace().collect::<Vec<_>>().join(" ")
+pub fn stands_in(text: &str, needle: &str) -> bool {
+    whole_matches(text, needle).next().is_some()
 }
 
 /// Short enough to quote in a fault.
 pub fn excerpt(text: &str) -> String {
-    let line = on_one_line(text).replace(" .", ".");
-    let kept = &line[..line.floor_char_boundary(200)];
-    if kept.len() < line.len() { format!("{kept}…") } else { line }
+    shortened(&one_line(text).replace(" .", "."), EXCERPT_BYTES)
 }
 
 /// Whether a list of words, parted by spaces, has this one in any letter case.

@@ -54,10 +54,8 @@ impl Tool for Research {
 
 fn checked_findings(report: &str, shelf: &Shelf, question: &str) -> String {
     let (shown, models, all) = (shelf.shown(), shelf.library.models(), findings(report));
-    let holds = |finding: &&str| {
-        let verdict = verify::check(finding, &shown, question, models.as_deref());
-        verdict.faults.is_empty() && !verdict.cited.is_empty()
-    };
+    let checker = verify::Checker::default();
+    let holds = |finding: &&str| checker.check(finding, &shown, question, models.as_deref()).faults.is_empty();
     let kept = Vec::from_iter(all.iter().copied().take(MAX_FINDINGS).filter(holds));
     if kept.is_empty() {
         return "The helper found nothing that it could cite. Search for yourself before you give up.".into();

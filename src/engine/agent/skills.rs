@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::answer::shortened;
 use crate::engine::instructions::Skill;
+use crate::text::shortened;
 use crate::tools::{self, Moment, Spec, Tool};
 
 const DESCRIPTION_BYTES: usize = 300;

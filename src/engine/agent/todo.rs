@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::answer::shortened;
+use crate::text::shortened;
 use crate::tools::{self, Moment, Spec, Tool};
 
 const MAX_ITEMS: usize = 20;

@@ -69,19 +69,14 @@ impl Account {
         let has_helper = self.settings["apiKeyHelper"].as_str().is_some_and(|helper| !helper.is_empty());
         // `claude setup-token` makes these from a subscription.
         let has_login_token = keys.iter().any(|key| key.starts_with("sk-ant-oat"));
-        let is_on = |value: &str| ["1", "true", "yes", "on"].iter().any(|on| value.eq_ignore_ascii_case(on));
-        CLOUDS.iter().any(|(switch, _)| set(switch).is_some_and(is_on))
-            || (!has_login_token && (has_helper || !keys.is_empty()))
+        clouds_in_use(&self.variables).next().is_some() || (!has_login_token && (has_helper || !keys.is_empty()))
     }
 
     fn new(mut variables: BTreeMap<String, String>, theirs: &Value, also: &[String]) -> Self {
         for (name, value) in theirs["env"].as_object().into_iter().flatten() {
             variables.insert(name.clone(), value.as_str().map_or_else(|| value.to_string(), String::from));
         }
-        let is_on =
-            |switch: &str| variables.get(switch).is_some_and(|value| !matches!(value.as_str(), "" | "0" | "false"));
-        let lists = CLOUDS.iter().filter(|(switch, _)| is_on(switch)).map(|(_, names)| *names).chain([ALWAYS]);
-        let passed = Vec::from_iter(lists.flat_map(str::split_whitespace));
+        let passed = Vec::from_iter(clouds_in_use(&variables).chain([ALWAYS]).flat_map(str::split_whitespace));
         variables.retain(|name, _| {
             let upper = name.to_ascii_uppercase();
             also.contains(name)
@@ -102,6 +97,12 @@ impl Account {
     }
 }
 
+/// The names of the variables of each cloud whose switch is on.
+fn clouds_in_use(variables: &BTreeMap<String, String>) -> impl Iterator<Item = &'static str> {
+    let is_on = |value: &String| ["1", "true", "yes", "on"].iter().any(|on| value.trim().eq_ignore_ascii_case(on));
+    CLOUDS.into_iter().filter(move |(switch, _)| variables.get(*switch).is_some_and(is_on)).map(|(_, names)| names)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -115,6 +116,10 @@ mod tests {
             Vec::from_iter(names.into_iter().filter(|name| account.variables.contains_key(*name)))
         };
         assert_eq!(passed(Value::Null, &[]), ["Path", "ANTHROPIC_API_KEY"]);
+        assert_eq!(
+            passed(json!({ "env": { "CLAUDE_CODE_USE_BEDROCK": "False" } }), &[]),
+            ["Path", "ANTHROPIC_API_KEY"]
+        );
         let bedrock = json!({ "env": { "CLAUDE_CODE_USE_BEDROCK": 1, "CLAUDE_CODE_DISABLE_ATTACHMENTS": "0" } });
         assert_eq!(passed(bedrock, &["VAULT_ADDR".into()]), ["Path", "ANTHROPIC_API_KEY", "AWS_PROFILE", "VAULT_ADDR"]);
     }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use async_trait::async_trait;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -56,6 +56,7 @@ impl ClaudeWriter {
         if settings != Claude::default() {
             trust::require(root, "[claude] in config.toml says which program is run, and how")?;
         }
+        ensure!(settings.max_cost_usd > 0.0, "`max_cost_usd` under [claude] must be a number of dollars above 0");
         let instructions = Instructions::load(root)?;
         // On Windows this tries each ending in PATHEXT, which finds claude.cmd.
         let program = which::which_in(&settings.command, std::env::var_os("PATH"), &root.dir).ok().with_context(|| {
@@ -137,7 +138,7 @@ impl Writer for ClaudeWriter {
 
 /// For a service that answers other people than the one who runs it.
 pub fn require_team_account(root: &Root) -> Result<()> {
-    anyhow::ensure!(
+    ensure!(
         Account::of_user(&root.config.claude.pass_env)?.is_billed_by_use(),
         "this service is shared, and the claude engine would run on a subscription login, which is for one person's \
          own use; set ANTHROPIC_API_KEY, set the CLI up for Bedrock (CLAUDE_CODE_USE_BEDROCK) or Azure \

@@ -10,7 +10,8 @@ use tokio::process::{Child, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use crate::answer::shortened;
+use super::output::REASON_BYTES;
+use crate::text::shortened;
 
 const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 const KEPT_STDERR_BYTES: u64 = 8 << 10;
@@ -61,7 +62,7 @@ impl Process {
         let Ok((Ok(status), Ok(stderr))) = ended else {
             bail!("the Claude Code CLI stopped talking without an answer")
         };
-        let said = shortened(&String::from_utf8_lossy(&stderr), 400);
+        let said = shortened(&String::from_utf8_lossy(&stderr), REASON_BYTES);
         bail!(
             "the Claude Code CLI ended without an answer ({status}): {said}; check that `claude` runs and is up to date"
         )

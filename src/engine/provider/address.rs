@@ -9,6 +9,8 @@ use crate::config::team;
 
 const DEFAULT_MODEL: &str = "claude-sonnet-5-6";
 const OPENAI_HOST: &str = "api.openai.com";
+/// A local server's key is often a word such as "ollama".
+const SHORTEST_SECRET: usize = 8;
 
 pub struct Address {
     pub url: Url,
@@ -32,7 +34,9 @@ impl Address {
             Protocol::OpenAi => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
         };
         let base = api.base_url.clone().or_else(|| variable(url_env)).unwrap_or_else(|| default_url.into());
-        let url = endpoint(&base, api.provider)?;
+        let setting = if api.base_url.is_some() { "`base_url` under [api]" } else { url_env };
+        let url =
+            endpoint(&base, api.provider).with_context(|| format!("{setting} must start with https:// or http://"))?;
         let name = url.host_str().unwrap_or_default();
         let is_loopback = team::is_loopback(&url);
         let (model, key_env, auth) = match api.provider {
@@ -87,15 +91,14 @@ impl Address {
 
     /// Some servers repeat the key in their errors.
     pub fn without_key(&self, text: &str) -> String {
-        // A local server's key is often a word such as "ollama".
-        self.key.iter().filter(|key| key.len() >= 8).fold(text.to_owned(), |text, key| text.replace(key, "[key]"))
+        let secret = self.key.iter().filter(|key| key.len() >= SHORTEST_SECRET);
+        secret.fold(text.to_owned(), |text, key| text.replace(key, "[key]"))
     }
 }
 
 /// Takes the base with or without `/v1` or the endpoint's own path, and keeps its query.
-fn endpoint(base: &str, protocol: Protocol) -> Result<Url> {
-    let url = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let mut url = url.context("`base_url` under [api] must start with https:// or http://")?;
+fn endpoint(base: &str, protocol: Protocol) -> Option<Url> {
+    let mut url = Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
     let path = url.path().trim_end_matches('/');
     let path = match protocol {
         Protocol::Anthropic => format!("{}/v1/messages", path.trim_end_matches("/messages").trim_end_matches("/v1")),
@@ -103,7 +106,7 @@ fn endpoint(base: &str, protocol: Protocol) -> Result<Url> {
         Protocol::OpenAi => format!("{}/chat/completions", path.trim_end_matches("/chat/completions")),
     };
     url.set_path(&path);
-    Ok(url)
+    Some(url)
 }
 
 #[cfg(test)]
@@ -153,5 +156,7 @@ mod tests {
         check("key_env = 'sk-ant-pasted'", "`key_env` under [api] must name");
         check("provider = 'openai'", "set `model`");
         check("base_url = 'localhost:11434'", "`base_url` under [api] must start");
+        let from_variable = Address::resolve(&Api::default(), |_| Some("localhost:11434".into()));
+        assert!(from_variable.is_err_and(|error| error.to_string().starts_with("ANTHROPIC_BASE_URL must start")));
     }
 }

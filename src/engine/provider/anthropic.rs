@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Call, CallResult, Conversation, Decoder, Provider, Reply, Stop, Wire, text_of};
+use super::{Call, CallResult, Conversation, Decoder, Provider, Reply, Stop, Wire};
+use crate::engine::json::text_of;
 use crate::tools::{Spec, Toolbox};
 
 pub struct Messages;
@@ -43,7 +44,10 @@ impl Wire for Messages {
     }
 
     fn add_results(&self, messages: &mut Vec<Value>, results: &[CallResult]) {
-        let block = |CallResult { id, text, failed }: &CallResult| json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed });
+        let block = |result: &CallResult| {
+            let CallResult { id, text, failed } = result;
+            json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": failed })
+        };
         messages.push(json!({ "role": "user", "content": Value::from_iter(results.iter().map(block)) }));
     }
 
@@ -57,12 +61,14 @@ struct Stream {
     /// By index: each block, with the JSON text of its input.
     blocks: BTreeMap<u64, (serde_json::Map<String, Value>, String)>,
     reply: Reply,
+    has_begun: bool,
     is_complete: bool,
 }
 
 impl Decoder for Stream {
     fn take(&mut self, record: &Value) -> String {
         let (index, delta) = (record["index"].as_u64().unwrap_or(0), &record["delta"]);
+        self.has_begun |= record["type"].is_string();
         match text_of(&record["type"]) {
             "message_start" => self.reply.usage.update(&record["message"]["usage"]),
             "content_block_start" => {
@@ -97,6 +103,10 @@ impl Decoder for Stream {
         String::new()
     }
 
+    fn has_begun(&self) -> bool {
+        self.has_begun
+    }
+
     fn is_complete(&self) -> bool {
         self.is_complete
     }
@@ -123,7 +133,30 @@ impl Decoder for Stream {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn interleaved_deltas_join_by_index(pieces in prop::collection::vec((0..2usize, ".{1,4}"), 0..20)) {
+            let mut decoder = Messages.decoder();
+            for (index, kind) in ["text", "tool_use"].into_iter().enumerate() {
+                let block = json!({ "type": kind, "input": {} });
+                decoder.take(&json!({ "type": "content_block_start", "index": index, "content_block": block }));
+            }
+            let mut joined = [String::new(), String::new()];
+            for (index, piece) in pieces.iter().chain([&(1, "}".to_owned())]) {
+                let field = ["text", "partial_json"][*index];
+                decoder.take(&json!({ "type": "content_block_delta", "index": index, "delta": { field: piece } }));
+                joined[*index] += piece;
+            }
+            let reply = decoder.finish();
+            prop_assert_eq!([reply.text, reply.calls[0].arguments.clone()], joined);
+        }
+    }
 
     #[test]
     fn thinking_is_replayed_unchanged_and_usage_is_not_added_up() {

@@ -3,22 +3,23 @@
 mod address;
 mod anthropic;
 mod openai;
+mod records;
 mod retry;
 
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use eventsource_stream::Eventsource;
-use futures_util::StreamExt;
 use serde_json::Value;
 
 use super::event::{Event, Observer, Usage};
 use crate::config::engines::{Api, Protocol};
 use crate::tools::Toolbox;
 use address::Address;
+use records::Records;
 
 /// Far more than the longest reply takes as an event stream.
 const MAX_STREAM_BYTES: usize = 32 << 20;
+const BYTES_A_TOKEN: u64 = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 pub struct Provider {
@@ -94,6 +95,8 @@ trait Wire: Send + Sync {
 trait Decoder: Send {
     /// Returns the answer text that the record adds.
     fn take(&mut self, record: &Value) -> String;
+    /// Whether any record was in its format.
+    fn has_begun(&self) -> bool;
     /// Whether the reply is whole.
     fn is_complete(&self) -> bool;
     fn finish(self: Box<Self>) -> Reply;
@@ -165,20 +168,28 @@ impl Provider {
     }
 
     async fn receive(&self, response: reqwest::Response, observer: &Observer) -> Result<Reply> {
-        let mut bytes = 0;
-        let chunks = response.bytes_stream().map(|chunk| {
-            let chunk = chunk.map_err(reqwest::Error::without_url)?;
-            bytes += chunk.len();
-            ensure!(bytes <= MAX_STREAM_BYTES, "it is over {} MB", MAX_STREAM_BYTES >> 20);
-            Ok(chunk)
-        });
-        let (mut records, mut decoder) = (chunks.eventsource(), self.wire.decoder());
-        while let Some(record) = records.next().await {
-            let data = record.map_err(|error| anyhow!("the model's reply broke off: {error}"))?.data;
-            if data.trim() == "[DONE]" {
-                return Ok(decoder.finish());
-            } else if data.trim().is_empty() {
-                continue;
+        let (mut decoder, host) = (self.wire.decoder(), &self.address.host);
+        let was_ended = decode(response, decoder.as_mut(), observer).await?;
+        ensure!(
+            decoder.has_begun(),
+            "{host} answered, but not with a model's streamed reply; check `base_url` and `provider`"
+        );
+        ensure!(was_ended || decoder.is_complete(), "the reply from {host} was cut off before its end");
+        Ok(decoder.finish())
+    }
+}
+
+/// Whether the provider said that the stream is at its end.
+async fn decode(mut response: reqwest::Response, decoder: &mut dyn Decoder, observer: &Observer) -> Result<bool> {
+    let (mut records, mut bytes) = (Records::default(), 0);
+    while let Some(chunk) =
+        response.chunk().await.map_err(reqwest::Error::without_url).context("the model's reply broke off")?
+    {
+        bytes += chunk.len();
+        ensure!(bytes <= MAX_STREAM_BYTES, "the model's reply is over {} MiB", MAX_STREAM_BYTES >> 20);
+        for data in records.take(&chunk) {
+            if data == "[DONE]" {
+                return Ok(true);
             }
             // Skipping a record could drop a flag from a command, or a step from a procedure.
             let record: Value = serde_json::from_str(&data).context("the model's reply is garbled")?;
@@ -187,12 +198,11 @@ impl Provider {
             if !text.is_empty() {
                 observer(Event::Writing { text });
             } else if record["type"] == "message_stop" {
-                break;
+                return Ok(true);
             }
         }
-        ensure!(decoder.is_complete(), "the reply from {} was cut off before its end", self.address.host);
-        Ok(decoder.finish())
     }
+    Ok(false)
 }
 
 impl Conversation {
@@ -208,9 +218,42 @@ impl Conversation {
 
 /// A guess, for text that the provider has not counted.
 pub fn tokens_in(text: &str) -> u64 {
-    text.len() as u64 / 4
+    text.len() as u64 / BYTES_A_TOKEN
 }
 
-fn text_of(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use serde_json::json;
+
+    use super::*;
+    use crate::engine::json::shapes;
+
+    const KEYS: &str = "type text input id name index partial_json thinking stop_reason usage input_tokens content \
+        tool_calls function arguments prompt_tokens completion_tokens";
+    const KINDS: [&str; 4] = ["message_start", "content_block_start", "content_block_delta", "message_delta"];
+
+    proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn any_records_make_a_message_that_can_be_sent_back(
+            parts in prop::collection::vec((prop::sample::select(&KINDS[..]), shapes(KEYS, "text tool_use {} { é")), 0..8),
+        ) {
+            for wire in [&anthropic::Messages as &dyn Wire, &openai::Chat] {
+                let mut decoder = wire.decoder();
+                for (kind, part) in &parts {
+                    decoder.take(&json!({
+                        "type": kind, "index": part["index"], "message": part, "content_block": part, "delta": part,
+                        "usage": part, "choices": [{ "delta": part }],
+                    }));
+                    decoder.take(&json!({ "choices": [{ "delta": { "tool_calls": [part] } }] }));
+                }
+                let reply = decoder.finish();
+                prop_assert_eq!(&reply.message["role"], "assistant");
+                prop_assert!(reply.usage.total() >= reply.usage.output);
+                prop_assert!(reply.calls.iter().all(|call| call.input_to_replay().is_object()));
+            }
+        }
+    }
 }

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{Call, CallResult, Conversation, Decoder, Provider, Reply, Stop, Usage, Wire, text_of};
+use super::{Call, CallResult, Conversation, Decoder, Provider, Reply, Stop, Usage, Wire};
+use crate::engine::json::{items_of, text_of};
 use crate::tools::{Spec, Toolbox};
 
 pub struct Chat;
@@ -10,7 +11,10 @@ pub struct Chat;
 impl Wire for Chat {
     fn body(&self, provider: &Provider, conversation: &Conversation, tools: &Toolbox, may_call: bool) -> Value {
         let system = json!({ "role": "system", "content": conversation.system });
-        let tool = |Spec { name, description, input }: &Spec| json!({ "type": "function", "function": { "name": name, "description": description, "parameters": input } });
+        let tool = |Spec { name, description, input }: &Spec| {
+            let function = json!({ "name": name, "description": description, "parameters": input });
+            json!({ "type": "function", "function": function })
+        };
         let mut body = json!({
             "model": provider.model(),
             &provider.address.max_tokens_field: provider.settings.max_output_tokens,
@@ -52,6 +56,7 @@ struct Stream {
     /// Each with the index that its fragments carry.
     calls: Vec<(Option<u64>, Call)>,
     reply: Reply,
+    has_begun: bool,
     is_complete: bool,
 }
 
@@ -79,6 +84,7 @@ impl Stream {
 impl Decoder for Stream {
     fn take(&mut self, record: &Value) -> String {
         let (choice, usage) = (&record["choices"][0], &record["usage"]);
+        self.has_begun |= record["choices"].is_array();
         if usage.is_object() {
             let count = |value: &Value| value.as_u64().unwrap_or(0);
             let details = &usage["prompt_tokens_details"];
@@ -87,7 +93,7 @@ impl Decoder for Stream {
             let output = count(&usage["completion_tokens"]);
             self.reply.usage = Usage { input, output, cache_read, cache_write, ..Usage::default() };
         }
-        for fragment in choice["delta"]["tool_calls"].as_array().into_iter().flatten() {
+        for fragment in items_of(&choice["delta"]["tool_calls"]) {
             self.add_fragment(fragment);
         }
         let finish = text_of(&choice["finish_reason"]);
@@ -100,6 +106,10 @@ impl Decoder for Stream {
         let text = text_of(&choice["delta"]["content"]);
         self.reply.text.push_str(text);
         text.to_owned()
+    }
+
+    fn has_begun(&self) -> bool {
+        self.has_begun
     }
 
     fn is_complete(&self) -> bool {

@@ -6,13 +6,15 @@ use reqwest::header::HeaderMap;
 use serde_json::Value;
 
 use super::Address;
-use crate::answer::shortened;
+use crate::retry::{asked_wait, backoff};
+use crate::text::shortened;
 
 const RETRIES: u32 = 2;
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 /// Whoever is on call is better off with the local answer than with a longer wait.
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const MAX_BODY_BYTES: usize = 16 << 10;
+const MESSAGE_BYTES: usize = 300;
 
 pub struct Failure {
     pub reason: String,
@@ -36,7 +38,10 @@ impl Failure {
         while let (true, Ok(Some(chunk))) = (body.len() < MAX_BODY_BYTES, response.chunk().await) {
             body.extend(chunk);
         }
-        let body = serde_json::from_str(&address.without_key(&String::from_utf8_lossy(&body))).unwrap_or_default();
+        let text = address.without_key(&String::from_utf8_lossy(&body));
+        // A proxy may give its reason in plain words. A page of HTML says no more than its status.
+        let is_plain = !text.trim().is_empty() && !text.contains('<');
+        let body = serde_json::from_str(&text).unwrap_or(if is_plain { text.into() } else { Value::Null });
         let status = response.status().as_u16();
         let advice = match status {
             401 | 403 if address.key_env.is_empty() => "; name the variable that holds its key as `key_env`".into(),
@@ -49,35 +54,28 @@ impl Failure {
     }
 
     fn new(reason: String, status: u16, headers: &HeaderMap, body: &Value) -> Self {
-        let header = |name: &str| headers.get(name).and_then(|value| value.to_str().ok());
-        let seconds = |name, unit: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * unit).ok();
-        let until_date = || {
-            let date = jiff::fmt::rfc2822::parse(header("retry-after")?).ok()?;
-            date.timestamp().duration_since(jiff::Timestamp::now()).try_into().ok()
-        };
         let error = &body["error"];
         let is_out_of_money = error["details"]["error_code"] == "enforced_spend_limit_reached"
             || error["code"] == "insufficient_quota"
             || error["type"] == "insufficient_quota";
-        let is_transient = header("x-should-retry").and_then(|told| told.parse().ok());
+        let is_transient = headers.get("x-should-retry").and_then(|told| told.to_str().ok()?.parse().ok());
         Self {
             reason,
             is_transient: is_transient.unwrap_or(matches!(status, 408 | 409 | 429 | 500..) && !is_out_of_money),
-            asked_wait: seconds("retry-after-ms", 0.001).or(seconds("retry-after", 1.0)).or_else(until_date),
+            asked_wait: asked_wait(headers),
         }
     }
 
     /// `None` to give up. `attempt` counts from 0.
     pub fn wait(&self, attempt: u32) -> Option<Duration> {
-        let backoff = || (FIRST_WAIT * 2u32.pow(attempt)).mul_f64(1.0 - fastrand::f64() / 4.0);
-        let wait = (self.is_transient && attempt < RETRIES).then(|| self.asked_wait.unwrap_or_else(backoff));
-        wait.filter(|&wait| wait <= LONGEST_WAIT)
+        let wait = self.asked_wait.unwrap_or_else(|| backoff(FIRST_WAIT, attempt));
+        (self.is_transient && attempt < RETRIES && wait <= LONGEST_WAIT).then_some(wait)
     }
 }
 
 pub fn message_in(body: &Value) -> String {
-    let places = [&body["error"]["message"], &body["error"], &body["message"]];
-    shortened(places.into_iter().find_map(Value::as_str).unwrap_or("no reason given"), 300)
+    let places = [&body["error"]["message"], &body["error"], &body["message"], &body["detail"], body];
+    shortened(places.into_iter().find_map(Value::as_str).unwrap_or("no reason given"), MESSAGE_BYTES)
 }
 
 #[cfg(test)]
@@ -111,9 +109,6 @@ mod tests {
         let wait = |status, headers| wait_ms(status, headers, json!({}), 0);
         assert_eq!(wait(500, &[("x-should-retry", "false")]), None);
         assert_eq!(wait(400, &[("x-should-retry", "true"), ("retry-after", "2")]), Some(2000));
-        assert_eq!(wait(429, &[("retry-after-ms", "250"), ("retry-after", "2")]), Some(250));
         assert_eq!(wait(429, &[("retry-after", "120")]), None);
-        assert_eq!(wait(429, &[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]), None);
-        assert!(wait(429, &[("retry-after", "NaN")]).is_some());
     }
 }

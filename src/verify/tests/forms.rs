@@ -273,4 +273,5 @@ fn a_reason_repeats_nothing_that_was_withheld() {
 #[test]
 fn an_endless_answer_is_refused() {
     expect("too_long", &[&"Old builds fill the disk @D. ".repeat(3000)]);
+    expect("run_on", &[&format!("{} @D.", "Old builds fill the disk and ".repeat(200))]);
 }

@@ -24,6 +24,28 @@ fn a_command_that_is_only_named_is_not_cut_short() {
 }
 
 #[test]
+fn a_command_cut_to_its_first_words_is_no_mention() {
+    expect(
+        "",
+        &[
+            "The `mover` tool is written in Go @S.",
+            "The `mover snapshot` command pauses writes while it copies @S.",
+            "`mover` lists the moves that are due @S:\n\n```\nmover plan --all\n```",
+            "Increase `max_consumers` if the backlog still grows @Q.",
+        ],
+    );
+    expect(
+        "command",
+        &[
+            "Delete a cold index in the console, for example `DELETE` @S.",
+            "Running `brew install` prints how to turn on tab completion @S.",
+            "The `mover` command pauses writes while it copies @S.",
+            "`mover` lists the moves that are due @S.",
+        ],
+    );
+}
+
+#[test]
 fn settings_keep_their_indentation() {
     expect("", &["```yaml\nmerge:\n  threads: 2\nrefresh: 30s\n```\n@S"]);
     expect(

@@ -62,6 +62,14 @@ fn a_reply_that_ends_badly_is_not_shown() {
     }
 }
 
+#[test]
+fn a_server_that_is_no_such_api_is_named() {
+    let in_openai_format = "data: {\"choices\": []}\n\ndata: [DONE]\n\n";
+    for (via, body) in [(Via::OpenAi, "<html>Sign in</html>"), (Via::Anthropic, in_openai_format)] {
+        assert_fell_back(&Team::new(via, [Reply::Raw(body.into())]).ask(ROLL_BACK), "check `base_url` and `provider`");
+    }
+}
+
 #[tokio::test]
 async fn a_failure_is_never_a_refusal_or_a_gap() {
     let team = Team::new(Via::Anthropic, [Reply::Status(400, Vec::new())]);

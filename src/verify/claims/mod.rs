@@ -1,5 +1,7 @@
 //! An answer as claims, each with the citations that cover it and the procedure that it is a step of.
 
+mod procedures;
+
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -8,6 +10,10 @@ use regex::Regex;
 use super::citations::{self, Citation};
 use super::markup::{self, Kind, Link, Piece};
 use super::text::Text;
+use procedures::Procedures;
+
+/// Of more documents than this, a claim is put before the nearest.
+const MAX_PATHS: usize = 32;
 
 /// A sentence or a code block.
 #[derive(Debug)]
@@ -17,6 +23,8 @@ pub struct Claim {
     pub links: Vec<Link>,
     /// Its own citations, or else those of the neighbours that it belongs with. Any one of them must bear it out.
     pub paths: Vec<String>,
+    /// Where the first block starts that gives it one of them.
+    pub cited_from: Option<usize>,
     /// Set for the claims that make up steps: the first sentence of each, and its code.
     pub procedure: Option<usize>,
     /// The outermost block that holds it.
@@ -41,6 +49,37 @@ impl Claim {
     }
 }
 
+/// The citations that cover something, as in [`Claim`].
+#[derive(Default, Clone)]
+struct Cover {
+    paths: Vec<String>,
+    from: Option<usize>,
+}
+
+impl Cover {
+    fn of<'a>(citations: impl IntoIterator<Item = &'a Citation>, block: &Range<usize>) -> Self {
+        let mut cover = Self::default();
+        citations.into_iter().for_each(|citation| cover.add(&citation.path));
+        Self { from: (!cover.paths.is_empty()).then_some(block.start), ..cover }
+    }
+
+    fn add(&mut self, path: &String) {
+        if self.paths.len() < MAX_PATHS && !self.paths.contains(path) {
+            self.paths.push(path.clone());
+        }
+    }
+
+    fn join(&mut self, other: &Self) {
+        other.paths.iter().for_each(|path| self.add(path));
+        self.from = self.from.into_iter().chain(other.from).min();
+    }
+}
+
+/// Each claim, with the text of the one before.
+pub fn with_lead_ins(claims: &[Claim]) -> impl Iterator<Item = (&Claim, &str)> {
+    claims.iter().zip(std::iter::once("").chain(claims.iter().map(|claim| claim.body.text.as_str())))
+}
+
 /// The claims, and every cited path in order of appearance.
 pub fn read(answer: &str, known: &[&str]) -> (Vec<Claim>, Vec<String>) {
     let mut pieces = markup::read(answer);
@@ -55,7 +94,7 @@ pub fn read(answer: &str, known: &[&str]) -> (Vec<Claim>, Vec<String>) {
         let procedure = procedures.of(&piece);
         split(piece, own, &inherited, procedure, &mut claims);
     }
-    chain(&mut claims, procedures.count);
+    procedures::chain(&mut claims, procedures.count);
     (claims, cited.into_iter().flatten().map(|citation| citation.path).collect())
 }
 
@@ -92,45 +131,47 @@ fn leads_in(text: &str) -> bool {
 }
 
 /// For each piece, the citations of the nearest cited pieces before and after it that it belongs with.
-fn inherit(pieces: &[Piece], cited: &[Vec<Citation>]) -> Vec<Vec<String>> {
-    let paths = |index: usize| cited[index].iter().map(|citation| citation.path.clone());
+fn inherit(pieces: &[Piece], cited: &[Vec<Citation>]) -> Vec<Cover> {
+    let own = |index: usize| Cover::of(&cited[index], &pieces[index].outer);
     let is_label = |piece: &Piece| !piece.is_code() && piece.body.code.is_empty() && is_only_a_label(&piece.body.text);
     let is_paragraph = |piece: &Piece| piece.kind == Kind::Prose && piece.item.is_none() && !piece.quoted;
-    let mut inherited = vec![Vec::new(); pieces.len()];
+    let mut inherited = vec![Cover::default(); pieces.len()];
 
-    let mut from_before: Vec<String> = Vec::new();
+    let mut from_before = Cover::default();
     for (index, piece) in pieces.iter().enumerate() {
         let before = &pieces[index.saturating_sub(1)];
         let follows_on = before.is_code() || leads_in(&before.body.text) || before.kind == Kind::Heading;
         if (is_paragraph(piece) && !follows_on)
             || (piece.kind == Kind::Heading && piece.span.start == piece.outer.start)
         {
-            from_before.clear();
+            from_before = Cover::default();
         }
         inherited[index].clone_from(&from_before);
         if !cited[index].is_empty() {
-            from_before = paths(index).collect();
+            from_before = own(index);
         }
     }
 
     // A line of sources covers all that stands between it and the citation before.
-    let (mut from_after, mut covers_all): (Vec<String>, bool) = (Vec::new(), false);
+    let (mut from_after, mut covers_all) = (Cover::default(), false);
     for (index, piece) in pieces.iter().enumerate().rev() {
         let stands_apart = |next: &Piece| next.kind == Kind::Heading || (is_paragraph(piece) && is_paragraph(next));
         if !covers_all && !leads_in(&piece.body.text) && pieces.get(index + 1).is_some_and(stands_apart) {
-            from_after.clear();
+            from_after = Cover::default();
         }
-        inherited[index].extend(from_after.iter().cloned());
+        inherited[index].join(&from_after);
         if !cited[index].is_empty() {
-            from_after.retain(|_| covers_all && is_label(piece));
-            from_after.extend(paths(index));
+            let later = std::mem::replace(&mut from_after, own(index));
+            if covers_all && is_label(piece) {
+                from_after.join(&later);
+            }
             covers_all = is_label(piece);
         }
     }
     inherited
 }
 
-fn split(piece: Piece, cited: &[Citation], inherited: &[String], procedure: Option<usize>, claims: &mut Vec<Claim>) {
+fn split(piece: Piece, cited: &[Citation], inherited: &Cover, procedure: Option<usize>, claims: &mut Vec<Claim>) {
     let is_code = piece.is_code();
     let mut parts = if is_code { Vec::new() } else { piece.body.sentences() };
     if parts.is_empty() {
@@ -146,12 +187,15 @@ fn split(piece: Piece, cited: &[Citation], inherited: &[String], procedure: Opti
         if !is_code && links.is_empty() && body.code.is_empty() && is_only_a_label(&body.text) {
             continue;
         }
-        let next = owners.iter().find(|&&owner| owner >= index);
-        let previous = owners.iter().rfind(|&&owner| owner <= index);
-        let nearest = cited.iter().zip(&owners).filter(|(_, owner)| [next, previous].contains(&Some(owner)));
-        let mut paths: Vec<String> = nearest.map(|(citation, _)| citation.path.clone()).collect();
-        if paths.is_empty() || (next.is_none() && leads_in(&body.text)) {
-            paths.extend_from_slice(inherited);
+        let next = owners.get(owners.partition_point(|&owner| owner < index));
+        let previous = owners[..owners.partition_point(|&owner| owner <= index)].last();
+        let owned_by = |&part: &usize| {
+            &cited[owners.partition_point(|&owner| owner < part)..owners.partition_point(|&owner| owner <= part)]
+        };
+        let nearest = next.into_iter().chain(previous).flat_map(|part| owned_by(part).iter().take(MAX_PATHS));
+        let mut cover = Cover::of(nearest, &piece.outer);
+        if cover.paths.is_empty() || (next.is_none() && leads_in(&body.text)) {
+            cover.join(inherited);
         }
         let role = match piece.kind {
             Kind::Code { .. } => Role::Code,
@@ -165,7 +209,8 @@ fn split(piece: Piece, cited: &[Citation], inherited: &[String], procedure: Opti
             role,
             body,
             links,
-            paths,
+            paths: cover.paths,
+            cited_from: cover.from,
             procedure,
             outer: piece.outer.clone(),
             in_list: piece.item.is_some(),
@@ -185,51 +230,4 @@ fn is_caveat(sentence: &str) -> bool {
     static GOES_ON: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i);|\b(?:but|so|however|though|usually|typically)\b").unwrap());
     CAVEAT.is_match(sentence) && !GOES_ON.is_match(sentence)
-}
-
-/// Tells numbered lists apart. A list that code or a remark interrupts goes on counting, and is still one.
-#[derive(Default)]
-struct Procedures {
-    count: usize,
-    /// The number and start of the last step.
-    last: Option<(u64, usize)>,
-    open: bool,
-}
-
-impl Procedures {
-    fn of(&mut self, piece: &Piece) -> Option<usize> {
-        static STEP: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^\s*(?:(?i:step) (\d+)\b|(\d+)[.)] )").unwrap());
-        let written = STEP.captures(&piece.body.text).filter(|_| !piece.is_code()).and_then(|step| {
-            let (_, [number]) = step.extract();
-            Some((number.parse().ok()?, piece.span.start))
-        });
-        let Some(step) = piece.item.and_then(|item| Some((item.number?, item.start))).or(written) else {
-            let belongs = self.open;
-            self.open &= piece.is_code() || leads_in(&piece.body.text);
-            return (belongs && piece.is_code()).then_some(self.count);
-        };
-        if step.0 <= 1 && self.last != Some(step) {
-            self.count += 1;
-        }
-        (self.last, self.open) = (Some(step), true);
-        Some(self.count)
-    }
-}
-
-/// Makes a procedure of sentences that are steps in all but layout: "First, …" and "Then …".
-fn chain(claims: &mut [Claim], mut count: usize) {
-    static FIRST: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?i)^\s*(?:first|start by|begin by)\b").unwrap());
-    static NEXT: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i)^\s*(?:then|next|after that|afterwards|finally|lastly)\b").unwrap());
-    for index in 0..claims.len() {
-        if claims[index].procedure.is_some() || matches!(claims[index].role, Role::Code | Role::Heading) {
-            continue;
-        }
-        count += 1;
-        if index > 0 && NEXT.is_match(&claims[index].body.text) {
-            claims[index].procedure = Some(*claims[index - 1].procedure.get_or_insert(count));
-        } else if FIRST.is_match(&claims[index].body.text) {
-            claims[index].procedure = Some(count);
-        }
-    }
 }
