@@ -17,11 +17,18 @@ const NEAREST_NAMED: usize = 3;
 
 /// The model engine failed, and the local one has nothing to quote. Its words are meant for the user.
 #[derive(Debug, thiserror::Error)]
-#[error("{reason}. The local engine found no passage to show instead{}{}", nearest_documents(.nearest), whom_to_ask(.escalation.as_deref()))]
+#[error("{}{}{}", self.summary(), nearest_documents(.nearest), whom_to_ask(.escalation.as_deref()))]
 pub struct Unanswered {
     reason: String,
     nearest: Vec<String>,
     escalation: Option<String>,
+}
+
+impl Unanswered {
+    /// Without the nearest documents and whom to ask, which a page shows in its own way.
+    pub fn summary(&self) -> String {
+        format!("{}. The local engine found no passage to show instead", self.reason)
+    }
 }
 
 fn nearest_documents(paths: &[String]) -> String {
