@@ -1,17 +1,16 @@
 //! Documents that read alike, and whether their commands agree. Of two such, one is usually a copy left behind.
 
 use std::collections::{BTreeSet, HashMap};
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use anyhow::Result;
-use pulldown_cmark::{Event, Tag, TagEnd};
 
+use super::outline::{Command, Outline};
 use super::{Kind, Problem};
-use crate::answer::shortened;
-use crate::corpus::{self, Document};
-use crate::index::{Library, terms};
+use crate::corpus::Document;
+use crate::index::Library;
 use crate::retrieve;
 use crate::scan::credentials;
+use crate::text::shortened;
 
 /// The share of their word pairs that two documents have in common when they are near-duplicates.
 const ALIKE: f32 = 0.6;
@@ -19,6 +18,8 @@ const ALIKE: f32 = 0.6;
 const SKETCH: usize = 16;
 /// Of the documents that share a hash, each is compared with this many.
 const NEIGHBOURS: usize = 20;
+/// A few words in common say nothing, so a shorter document counts as having this many pairs.
+const FEWEST_PAIRS: usize = 16;
 const SHOWN_BYTES: usize = 160;
 
 /// An indexed document that says much the same as another.
@@ -36,10 +37,9 @@ pub fn overlaps(library: &Library, document: &Document) -> Result<Vec<Overlap>> 
     let mut overlaps = Vec::new();
     for candidate in retrieve::retrieve(library, &format!("{}\n{}", document.title, document.markdown))?.candidates {
         let other = Outline::of(&candidate.document);
-        // A few words in common say nothing, however short the document is.
-        let share = own.shared(&other) as f32 / own.pairs.len().min(other.pairs.len()).max(SKETCH) as f32;
+        let share = own.shared_pairs(&other) as f32 / own.pairs.len().min(other.pairs.len()).max(FEWEST_PAIRS) as f32;
         if share >= ALIKE && other.path != own.path {
-            overlaps.push(Overlap { commands_differ: own.conflict(&other).is_some(), path: other.path, share });
+            overlaps.push(Overlap { commands_differ: conflict(&own, &other).is_some(), path: other.path, share });
         }
     }
     overlaps.sort_by(|a, b| b.share.total_cmp(&a.share));
@@ -56,97 +56,35 @@ pub(super) fn conflicts(outlines: &[Outline]) -> Vec<Problem> {
             near.extend(earlier.iter().rev().take(NEIGHBOURS).copied());
             earlier.push(at);
         }
-        let alike = near.iter().map(|&other| (own.likeness(&outlines[other]), &outlines[other]));
+        let alike = near.iter().map(|&other| (likeness(own, &outlines[other]), &outlines[other]));
         let mut alike: Vec<_> = alike.filter(|(likeness, _)| *likeness >= ALIKE).collect();
         alike.sort_by(|a, b| b.0.total_cmp(&a.0));
-        problems.extend(alike.iter().find_map(|(_, other)| own.conflict(other)));
+        let mut copies = alike.iter().map(|(_, other)| other).filter(|other| !are_siblings(own, other));
+        problems.extend(copies.find_map(|other| conflict(own, other)));
     }
     problems
 }
 
-/// What is compared of a document.
-pub(super) struct Outline {
-    path: String,
-    /// Hashes of neighbouring words, in order and each once.
-    pairs: Vec<u64>,
-    /// Each with its line.
-    commands: Vec<(String, usize)>,
+fn likeness(own: &Outline, other: &Outline) -> f32 {
+    2.0 * own.shared_pairs(other) as f32 / (own.pairs.len() + other.pairs.len()).max(FEWEST_PAIRS) as f32
 }
 
-impl Outline {
-    pub fn of(document: &Document) -> Self {
-        let prose = document.blocks.iter().filter(|block| block.kind != corpus::BlockKind::Code);
-        let texts = prose.map(|block| &block.text).chain(document.sections.iter().map(|section| &section.heading));
-        let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let mut pairs = Vec::new();
-        for words in texts.map(|text| terms::list(text)) {
-            pairs.extend(words.windows(words.len().clamp(1, 2)).map(|pair| hasher.hash_one(pair)));
-        }
-        pairs.sort_unstable();
-        pairs.dedup();
-        Self { path: document.path.clone(), pairs, commands: commands(document) }
-    }
-
-    fn shared(&self, other: &Self) -> usize {
-        self.pairs.iter().filter(|pair| other.pairs.binary_search(pair).is_ok()).count()
-    }
-
-    fn likeness(&self, other: &Self) -> f32 {
-        2.0 * self.shared(other) as f32 / (self.pairs.len() + other.pairs.len()).max(SKETCH) as f32
-    }
-
-    fn commands_not_in<'a>(&'a self, other: &Self) -> Vec<&'a (String, usize)> {
-        let theirs: BTreeSet<&String> = other.commands.iter().map(|(command, _)| command).collect();
-        self.commands.iter().filter(|(command, _)| !theirs.contains(command)).collect()
-    }
-
-    fn conflict(&self, other: &Self) -> Option<Problem> {
-        let (ours, theirs) = (self.commands_not_in(other), other.commands_not_in(self));
-        // Masked before it is cut, since half a token is no longer recognised.
-        let shown = |command: &str| shortened(&credentials::mask(command), SHOWN_BYTES);
-        let (line, difference) = match (ours.first(), theirs.first()) {
-            (Some((ours, line)), Some((theirs, _))) => {
-                (*line, format!("`{}` here, `{}` there", shown(ours), shown(theirs)))
-            }
-            (Some((ours, line)), None) => (*line, format!("`{}` is only here", shown(ours))),
-            (None, Some((theirs, _))) => (1, format!("`{}` is only there", shown(theirs))),
-            (None, None) => return None,
-        };
-        let message = format!("near-duplicate of {}, but the commands differ: {difference}", other.path);
-        Some(Problem::new(Kind::Duplicate, &self.path, line, &message))
-    }
+/// Two runbooks from one template, such as staging's and production's, whose commands are meant to differ.
+fn are_siblings(own: &Outline, other: &Outline) -> bool {
+    own.has_own_subject(other) && other.has_own_subject(own)
 }
 
-/// Lines of code blocks and inline code of several words, without prompts, comments or a particular layout.
-fn commands(document: &Document) -> Vec<(String, usize)> {
-    let (mut commands, mut block) = (Vec::new(), None::<(String, usize)>);
-    let mut add = |text: &str, mut line: usize| {
-        let mut words = Vec::new();
-        for part in text.lines().map(str::trim) {
-            words.extend(part.trim_start_matches("$ ").trim_end_matches('\\').split_whitespace());
-            if !part.ends_with('\\') {
-                let command = std::mem::take(&mut words).join(" ");
-                commands.extend((!command.is_empty() && !command.starts_with('#')).then_some((command, line)));
-            }
-            line += 1;
-        }
+fn conflict(own: &Outline, other: &Outline) -> Option<Problem> {
+    // Masked before it is cut, since half a token is no longer recognised.
+    let shown = |command: &Command| shortened(&credentials::mask(&command.text), SHOWN_BYTES);
+    let (line, difference) = match (own.first_command_not_in(other), other.first_command_not_in(own)) {
+        (Some(ours), Some(theirs)) => (ours.line, format!("`{}` here, `{}` there", shown(ours), shown(theirs))),
+        (Some(ours), None) => (ours.line, format!("`{}` is only here", shown(ours))),
+        (None, Some(theirs)) => (1, format!("`{}` is only there", shown(theirs))),
+        (None, None) => return None,
     };
-    for (event, span) in corpus::events(&document.markdown) {
-        let line = document.line_at(span.start);
-        match (event, &mut block) {
-            (Event::Start(Tag::CodeBlock(kind)), _) => {
-                block = Some((String::new(), line + usize::from(kind.is_fenced())))
-            }
-            (Event::Text(text), Some((code, _))) => code.push_str(&text),
-            (Event::End(TagEnd::CodeBlock), Some((code, first))) => {
-                add(code, *first);
-                block = None;
-            }
-            (Event::Code(code), _) if code.trim().contains(' ') => add(&code, line),
-            _ => {}
-        }
-    }
-    commands
+    let message = format!("near-duplicate of {}, but the commands differ: {difference}", other.path);
+    Some(Problem::new(Kind::Duplicate, &own.path, line, &message))
 }
 
 #[cfg(test)]
@@ -169,5 +107,14 @@ mod tests {
         assert!(problem.message.contains("kb/a.md") && problem.message.contains("--wait 5"));
         assert!(check(&original, &format!("{PROSE}```sh\n# drain\n$ broker drain \\\n  --wait 60\n```\n")).is_empty());
         assert!(check(&original, "# Renew\n\nOrder a certificate.\n\n```\ncert renew\n```\n").is_empty());
+    }
+
+    #[test]
+    fn runbooks_for_two_systems_are_no_copies() {
+        let runbook = |title: &str, target: &str| {
+            format!("{}```\nbroker drain --in {target}\n```\n", PROSE.replace("Drain a broker", title))
+        };
+        assert!(check(&runbook("Staging", "staging"), &runbook("Production", "production")).is_empty());
+        assert_eq!(check(&runbook("Staging", "production"), &runbook("Production", "production-2")).len(), 1);
     }
 }

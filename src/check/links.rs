@@ -1,45 +1,87 @@
 //! Links to files and headings that do not exist. Nothing is fetched, so links to other sites pass.
 
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, LazyLock, OnceLock};
+
 use anyhow::Result;
 use percent_encoding::percent_decode_str;
+use regex::Regex;
 
-use super::{Kind, Problem};
+use super::{Kind, Problem, has_template_tag};
 use crate::corpus::{self, Document, Target};
-use crate::index::Library;
+use crate::index::{FileId, Library, Snapshot};
+use crate::root::Root;
 
-/// `document` stands in for the indexed one of its path, if there is one.
-pub fn links(library: &Library, document: &Document) -> Result<Vec<Problem>> {
-    let (root, snapshot) = (library.root(), library.snapshot());
-    let is_document = |path: &str| path == document.path || matches!(snapshot.find(path), Ok(Some(_)));
-    let mut problems = Vec::new();
-    for link in document.links.iter().filter(|link| can_be_checked(&link.target)) {
-        let fault = match corpus::resolve(&document.path, &link.target, is_document) {
-            Target::Document { path, anchor } if !anchor.is_empty() => {
-                let other = if path == document.path { None } else { snapshot.document(&path)? };
-                let is_there = has_anchor(other.as_deref().unwrap_or(document), &anchor);
-                (!is_there).then(|| (Kind::Anchor, format!("{path} has no such heading")))
-            }
-            Target::File(path) if !root.file(&path).exists() && !is_site_route(&link.target) => {
-                Some((Kind::Link, "no such file".to_owned()))
-            }
-            Target::Outside if !is_site_route(&link.target) => {
-                let place = link.target.split(['#', '?']).next().unwrap_or_default();
-                let file = root.file(&document.path).with_file_name(&*percent_decode_str(place).decode_utf8_lossy());
-                (!file.exists()).then(|| (Kind::Link, "no such file".to_owned()))
-            }
-            _ => None,
-        };
-        problems.extend(fault.map(|(kind, why)| {
-            let message = format!("broken link to {}: {why}", link.target);
-            Problem::new(kind, &document.path, document.line_at(link.span.start), &message)
-        }));
-    }
-    Ok(problems)
+/// An HTML attribute's value, or `{#id}`.
+static OWN_ID: LazyLock<Regex> = LazyLock::new(|| Regex::new(r#"="([^"\n]+)"|='([^'\n]+)'|#([^\s#{}]+)\}"#).unwrap());
+
+/// What links may lead to. Following one tries dozens of paths, so they are kept at hand, and not asked of the index.
+pub struct Links<'a> {
+    root: &'a Root,
+    snapshot: Arc<Snapshot>,
+    /// A document's anchors are read when a link first needs them.
+    indexed: HashMap<String, (FileId, OnceLock<Anchors>)>,
+    planned: HashSet<String>,
 }
 
-/// A site's generator fills in what is left of a template tag.
-fn can_be_checked(target: &str) -> bool {
-    !["{{", "{%", "<%", "${"].iter().any(|tag| target.contains(tag))
+impl<'a> Links<'a> {
+    /// A link to one of the `planned` paths passes, although its document is yet to come.
+    pub fn new(library: &'a Library, planned: HashSet<String>) -> Self {
+        let snapshot = library.snapshot();
+        let indexed = snapshot.files().map(|(file, entry)| (entry.path.clone(), (file, OnceLock::new()))).collect();
+        Self { root: library.root(), snapshot, indexed, planned }
+    }
+
+    /// `document` stands in for the indexed one of its path, if there is one.
+    pub fn broken_in(&self, document: &Document) -> Result<Vec<Problem>> {
+        let is_document =
+            |path: &str| path == document.path || self.indexed.contains_key(path) || self.planned.contains(path);
+        let (own_anchors, mut problems) = (OnceLock::new(), Vec::new());
+        for link in document.links.iter().filter(|link| !is_generated(&link.target)) {
+            let mut report = |kind, why: &str| {
+                let message = format!("broken link to {}: {why}", link.target);
+                problems.push(Problem::new(kind, &document.path, document.line_at(link.span.start), &message));
+            };
+            let file = match corpus::resolve(&document.path, &link.target, is_document) {
+                Target::Document { path, anchor } if !anchor.is_empty() => {
+                    let anchors = if path == document.path {
+                        Some(own_anchors.get_or_init(|| Anchors::of(document)))
+                    } else {
+                        self.anchors_of(&path)?
+                    };
+                    if anchors.is_some_and(|anchors| !anchors.has(&anchor)) {
+                        report(Kind::Anchor, &format!("{path} has no such heading"));
+                    }
+                    continue;
+                }
+                Target::Document { .. } | Target::External(_) => continue,
+                Target::File(path) => self.root.file(&path),
+                Target::Outside => {
+                    let place = link.target.split(['#', '?']).next().unwrap_or_default();
+                    self.root.file(&document.path).with_file_name(&*percent_decode_str(place).decode_utf8_lossy())
+                }
+            };
+            if !is_site_route(&link.target) && !file.exists() {
+                report(Kind::Link, "no such file");
+            }
+        }
+        Ok(problems)
+    }
+
+    /// `None` if the document is only planned.
+    fn anchors_of(&self, path: &str) -> Result<Option<&Anchors>> {
+        let Some((file, anchors)) = self.indexed.get(path) else { return Ok(None) };
+        if anchors.get().is_none() {
+            let document = self.snapshot.parse(*file)?;
+            anchors.get_or_init(|| Anchors::of(&document));
+        }
+        Ok(anchors.get())
+    }
+}
+
+/// A site's generator fills it in. Markdown takes the angle brackets off `(<%= page.url %>)`.
+fn is_generated(target: &str) -> bool {
+    has_template_tag(target) || target.contains("${") || (target.starts_with('%') && target.ends_with('%'))
 }
 
 /// A path from the top of a site, which may serve more than these documents.
@@ -47,15 +89,46 @@ fn is_site_route(target: &str) -> bool {
     target.starts_with('/') && !target.starts_with("/kb/") && !target.contains(".md")
 }
 
-fn has_anchor(document: &Document, anchor: &str) -> bool {
-    // Sites differ in whether "a - b" gives one hyphen or three.
-    let words = |id: &str| id.to_lowercase().split('-').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-");
-    let is_line = anchor.strip_prefix('L').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-    let wanted = words(anchor);
-    is_line
-        || wanted == "top"
-        || document.sections.iter().any(|section| words(&section.anchor) == wanted)
-        || [format!("=\"{anchor}\""), format!("='{anchor}'"), format!("#{anchor}}}")]
-            .iter()
-            .any(|own_id| document.source.contains(own_id))
+/// The places in a document that a link can name.
+struct Anchors {
+    headings: HashSet<String>,
+    own_ids: HashSet<String>,
+}
+
+impl Anchors {
+    fn of(document: &Document) -> Self {
+        // Some sites drop the punctuation of "GOV.UK", and others make it a hyphen.
+        let hyphenated = |heading: &str| heading.replace(|c: char| !c.is_alphanumeric(), "-");
+        let ids = document.sections.iter().flat_map(|section| [section.anchor.clone(), hyphenated(&section.heading)]);
+        Self {
+            headings: ids.map(|id| comparable(&id)).collect(),
+            own_ids: OWN_ID.captures_iter(&document.source).map(|found| found.extract::<1>().1[0].into()).collect(),
+        }
+    }
+
+    fn has(&self, anchor: &str) -> bool {
+        let is_line = anchor.strip_prefix('L').is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        let wanted = comparable(anchor);
+        is_line || wanted == "top" || self.headings.contains(&wanted) || self.own_ids.contains(anchor)
+    }
+}
+
+/// Sites differ in whether "a - b" gives one hyphen or three.
+fn comparable(id: &str) -> String {
+    id.to_lowercase().split('-').filter(|word| !word.is_empty()).collect::<Vec<_>>().join("-")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_anchor_is_any_that_a_site_would_make() {
+        let text = "# Hosts\n\n## NHS.UK - DNS\n\n## Rollback\n\n<a name='old name'></a>\n\n## Keys {#ssh}\n";
+        let anchors = Anchors::of(&Document::parse("kb/a.md", text.into()));
+        for anchor in ["nhsuk---dns", "nhs-uk-dns", "Rollback", "old name", "ssh", "L12", "top"] {
+            assert!(anchors.has(anchor), "{anchor}");
+        }
+        assert!(!anchors.has("roll-back") && !anchors.has("dns"));
+    }
 }

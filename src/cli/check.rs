@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::serve::indexing;
-use super::{Global, print, print_json};
+use super::progress::Progress;
+use super::{Global, indexing, print, print_json};
 use crate::alerts::rules;
 use crate::check::{self, Kind};
 use crate::config::ModelSource;
@@ -31,17 +32,16 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
     if !args.alerts.is_empty() {
         return uncovered_alerts(&args, global);
     }
-    let mut root: Root = std::sync::Arc::into_inner(global.root()?).expect("nothing else holds a new root");
-    // No check needs the models, so CI downloads nothing.
-    root.config.models = ModelSource::Off;
-    let library = Library::open(root.into())?;
-    library.refresh()?;
+    let library = keyword_library(global)?;
     let status = library.status();
     status.skipped.iter().for_each(|file| eprintln!("not checked: {:?}: {}", file.path, file.reason));
     let folder = library.root().docs.display();
     ensure!(status.documents > 0, "there are no documents in {folder}; name their folder with --docs");
 
-    let mut problems = check::all(&library)?;
+    let progress = Progress::new();
+    let mut problems = check::all(&library, move |done| {
+        progress.show(|| format!("Checking documents: {done} of {}", status.documents))
+    })?;
     problems.retain(|problem| !args.skip.contains(&problem.kind));
     if args.json {
         print_json(&problems)?;
@@ -52,6 +52,14 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
         print(format_args!("Documents checked: {}. Problems: {}.", status.documents, problems.len()))?;
     }
     Ok(ExitCode::from(u8::from(!problems.is_empty())))
+}
+
+/// For what needs no models, so that nothing is downloaded and no vector is waited for.
+pub(super) fn keyword_library(global: &Global) -> Result<Arc<Library>> {
+    let mut root: Root = Arc::into_inner(global.root()?).expect("nothing else holds a new root");
+    root.config.models = ModelSource::Off;
+    let library = Library::open(root.into())?;
+    indexing::read_files(&library).map(|()| library)
 }
 
 /// With the models, so that it judges an alert as the service will when it fires.

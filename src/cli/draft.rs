@@ -4,16 +4,17 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
-use super::serve::{indexing, stop_signal};
-use super::{Global, print, print_json};
+use super::gaps::{find, whole_report};
+use super::signal::stop_signal;
+use super::{Global, indexing, print, print_json};
 use crate::config::EngineKind;
 use crate::drafts::crew::{self, Crew, Options, Summary};
 use crate::drafts::{Board, Status, Task};
+use crate::index::Library;
 use crate::root::Root;
-use crate::service::Service;
 
 /// Have a model draft runbooks for the top gaps, for a person to approve (exit 1 if some are left unwritten)
 #[derive(clap::Args)]
@@ -24,7 +25,7 @@ pub struct Args {
     /// How many of the most asked gaps to take
     #[arg(long, value_name = "N", default_value_t = crew::TOP)]
     top: usize,
-    /// Take only this gap, by the id that `kb gaps --json` gives; may be repeated
+    /// Take only this gap, by the id that `kb gaps` shows; may be repeated
     #[arg(long, value_name = "ID", conflicts_with = "top")]
     gap: Vec<String>,
     /// A folder that the model may read too, such as postmortems; may be repeated
@@ -56,15 +57,16 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
     if list {
         return show(&root, crew::last_run(&root)?, json).map(|_| ExitCode::SUCCESS);
     }
-    let service = Service::open(root.clone(), Some(EngineKind::Local))?;
+    let library = Library::open(root.clone())?;
+    // Before the wait for the index, which can take minutes.
+    crew::writer(&library, engine)?;
     // Until then some refusals do not count as gaps yet.
-    indexing::finish(&service.library)?;
-    let report = service.gaps()?;
-    let named =
-        gap.iter().map(|id| report.find(id).with_context(|| format!("there is no gap {id}; see `kb gaps --json`")));
+    indexing::finish(&library)?;
+    let report = whole_report(&library, None)?;
+    let named = gap.iter().map(|id| find(&report, id));
     let gaps = if gap.is_empty() { crew::top_gaps(&root, &report, top)? } else { named.collect::<Result<_>>()? };
     let options = Options { workers, max_tokens, max_minutes, evidence, overview };
-    let crew = Crew::gather(service.library.clone(), engine, &gaps, options)?;
+    let crew = Crew::gather(library, engine, &gaps, options)?;
     let signals = tokio::runtime::Runtime::new()?;
     signals.spawn(stop_on_signals(root.clone(), crew.clone()));
     let summary = crew.work(&|task| eprintln!("{}", line(task).replace(char::is_control, " ")))?;

@@ -2,19 +2,22 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
+use serde_json::json;
 
-use super::serve::indexing;
-use super::{Global, print, print_json};
-use crate::answer::shortened;
+use super::progress::Progress;
+use super::{Global, indexing, print, print_json};
 use crate::feedback::Log;
 use crate::gaps::{self, Decision, Gap, Options, Report, State, export};
 use crate::index::Library;
 use crate::root::Root;
+use crate::text::shortened;
 
 /// Of a gap's questions, and of its notes; the exports have them all.
 const LINES_PER_GAP: usize = 20;
+pub(super) const QUESTION_BYTES: usize = 200;
+const NOTE_BYTES: usize = 2000;
 
 /// List the questions that the runbooks refused or answered badly, most asked first
 #[derive(clap::Args)]
@@ -27,8 +30,8 @@ pub struct Args {
     /// Also list closed and dismissed gaps
     #[arg(long)]
     all: bool,
-    /// Print the list as JSON
-    #[arg(long, group = "format")]
+    /// Print the result as JSON
+    #[arg(long, group = "format", global = true)]
     json: bool,
     /// Print the list as Markdown
     #[arg(long, group = "format")]
@@ -56,62 +59,85 @@ enum Change {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
-    let root = global.root()?;
-    let library = Library::open(root.clone())?;
-    let history = Log::new(root.clone()).read()?;
+    let library = Library::open(global.root()?)?;
     indexing::settle(&library)?;
-    let report = gaps::report(&library, &history, &Options { since: args.since, patience: None })?;
+    let report = whole_report(&library, args.since)?;
     if let Some(change) = &args.change {
-        print(apply(change, &root, &report)?)?;
+        let (gap, done) = apply(change, library.root(), &report)?;
+        if args.json {
+            print_json(&json!({ "id": gap.id, "title": gap.title }))?;
+        } else {
+            print(format_args!("{done}: {}", gap.title))?;
+        }
         return Ok(ExitCode::SUCCESS);
     }
     report.notices.iter().for_each(|notice| eprintln!("{notice}"));
     let gaps = report.in_states(if args.all { &State::ALL } else { &State::LIVE });
-    match () {
-        _ if args.json => print_json(&gaps)?,
-        _ if args.markdown => print(export::markdown(&gaps)?.trim_end())?,
-        _ if args.csv => print(export::csv(&gaps)?.trim_end())?,
-        _ if gaps.is_empty() => print("No gaps. Every NOT_IN_KB and every “not helpful” lands here.")?,
-        _ => print(gaps.into_iter().map(lines).collect::<Vec<_>>().join("\n\n"))?,
+    if args.json {
+        print_json(&gaps)?;
+    } else if args.markdown {
+        print(export::markdown(&gaps)?.trim_end())?;
+    } else if args.csv {
+        print(export::csv(&gaps)?.trim_end())?;
+    } else if gaps.is_empty() {
+        print("No gaps. Every NOT_IN_KB and every “not helpful” lands here.")?;
+    } else {
+        gaps.iter().try_for_each(|gap| print(lines(gap) + "\n"))?;
+        print(format_args!(
+            "Gaps: {}. Write one from the Gaps page of `kb serve`, or settle it with `kb gaps confirm`, `dismiss` or `merge`.",
+            gaps.len()
+        ))?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-/// Returns what to tell the user.
-fn apply(change: &Change, root: &Root, report: &Report) -> Result<String> {
-    let find =
-        |id: &String| report.find(id).with_context(|| format!("no gap has the id {id:?}; `kb gaps --all` lists them"));
+/// However long it takes, with progress on stderr.
+pub(super) fn whole_report(library: &Library, since: Option<Timestamp>) -> Result<Report> {
+    let (history, progress) = (Log::new(library.root().clone()).read()?, Progress::new());
+    let progress = Box::new(move |job: &str, done, total| progress.show(|| format!("{job}: {done} of {total}")));
+    gaps::report(library, &history, &Options { since, patience: None, progress })
+}
+
+pub(super) fn find<'r>(report: &'r Report, id: &str) -> Result<&'r Gap> {
+    report.find(id).with_context(|| format!("no gap has the id {id:?}; `kb gaps --all` lists them"))
+}
+
+/// Returns the gap, and what became of it.
+fn apply<'r>(change: &Change, root: &Root, report: &'r Report) -> Result<(&'r Gap, &'static str)> {
     let (id, decision, done) = match change {
         Change::Confirm { id } => (id, Decision::Confirm, "Closed"),
         Change::Dismiss { id } => (id, Decision::Dismiss, "Dismissed"),
         Change::Reopen { id } => (id, Decision::Reopen, "Reopened"),
         Change::Split { id } => (id, Decision::Split, "Split"),
         Change::Merge { ids } => {
-            gaps::merge(root, &ids.iter().map(find).collect::<Result<Vec<_>>>()?)?;
-            return Ok(format!("Merged. `kb gaps split {}` takes it back.", ids[0]));
+            let gaps = ids.iter().map(|id| find(report, id)).collect::<Result<Vec<_>>>()?;
+            ensure!(gaps.iter().any(|gap| gap.id != gaps[0].id), "these are one gap already; name another too");
+            return gaps::merge(root, &gaps).map(|()| (gaps[0], "Merged"));
         }
     };
-    let gap = find(id)?;
-    gaps::decide(root, gap, decision)?;
-    Ok(format!("{done}: {}", gap.title))
+    let gap = find(report, id)?;
+    ensure!(gap.merged || decision != Decision::Split, "nobody merged this gap, and `split` only takes a merge back");
+    gaps::decide(root, gap, decision).map(|()| (gap, done))
 }
 
+/// Each id stands beside its own question, since `kb forget` erases that one.
 fn lines(gap: &Gap) -> String {
     let state =
         if gap.state == State::Open { String::new() } else { format!(" ({})", gap.state.name().replace('-', " ")) };
     let owner = gap.owner.as_ref().map(|owner| format!(" (owner: {owner})")).unwrap_or_default();
     let mut lines = vec![
-        format!("{:>4}×  {} [{}]{state}", gap.count, gap.title, gap.id),
+        format!("{:>4}×  {} [{}]{state}", gap.count, gap.title, gap.title_id),
         format!("{} {}{owner}", gap.action.name(), export::place(gap)),
     ];
     lines.extend(gap.nearest.iter().map(|near| format!("may be covered by {}", near.path)));
     lines.extend(
         gap.answered_by.iter().map(|now| format!("now answered by {}: {}", now.source.path, now.source.snippet)),
     );
-    let asked =
-        gap.questions.iter().zip(&gap.question_ids).filter(|(question, id)| **question != gap.title || **id != gap.id);
-    lines.extend(asked.take(LINES_PER_GAP).map(|(question, id)| format!("asked: {} [{id}]", shortened(question, 200))));
-    lines.extend(gap.notes.iter().take(LINES_PER_GAP).map(|note| format!("note: {}", shortened(note, 2000))));
+    let asked = gap.questions.iter().zip(&gap.question_ids).filter(|(question, _)| **question != gap.title);
+    for (question, id) in asked.take(LINES_PER_GAP) {
+        lines.push(format!("asked: {} [{id}]", shortened(question, QUESTION_BYTES)));
+    }
+    lines.extend(gap.notes.iter().take(LINES_PER_GAP).map(|note| format!("note: {}", shortened(note, NOTE_BYTES))));
     if gap.questions.len().max(gap.notes.len()) > LINES_PER_GAP {
         lines.push("and more, which --json lists".into());
     }

@@ -5,12 +5,13 @@ use std::process::ExitCode;
 use anyhow::Result;
 use serde_json::json;
 
-use super::serve::indexing;
-use super::{Global, print, print_json};
-use crate::answer::shortened;
+use super::check::keyword_library;
+use super::gaps::QUESTION_BYTES;
+use super::{Global, indexing, print, print_json};
 use crate::index::Library;
 use crate::lessons::{self, Listed};
 use crate::service;
+use crate::text::shortened;
 
 /// List what people have taught: which section answers which question
 #[derive(clap::Args)]
@@ -35,22 +36,20 @@ enum Change {
 }
 
 pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
-    let library = || {
-        let library = Library::open(global.root()?)?;
-        indexing::settle(&library).map(|()| library)
-    };
     let done = |id: &str, what: &str| {
         if args.json { print_json(&json!({ "id": id })) } else { print(format_args!("Lesson {id} is {what}.")) }
     };
     match &args.change {
         Some(Change::Teach { question, section }) => {
-            done(&lessons::teach(&*library()?, &service::clean_question(question)?, section)?, "taught")?;
+            let (question, library) = (service::clean_question(question)?, Library::open(global.root()?)?);
+            indexing::settle(&library)?;
+            done(&lessons::teach(&library, &question, section)?, "taught")?;
         }
         Some(Change::Undo { id }) => {
             lessons::undo(&*global.root()?, id)?;
             done(id, "undone")?;
         }
-        None => match lessons::list(&*library()?)? {
+        None => match lessons::list(&*keyword_library(global)?)? {
             all if args.json => print_json(&all)?,
             all if all.is_empty() => {
                 print("No lessons. Teach one with “This one answered it” under an answer, or `kb lessons teach`.")?
@@ -64,11 +63,6 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
 fn show(lesson: &Listed) -> Result<()> {
     let heading = if lesson.heading.is_empty() { String::new() } else { format!(" > {}", lesson.heading) };
     let lapsed = if lesson.lapsed { " (lapsed: the section is gone)" } else { "" };
-    print(format_args!(
-        "{}  {}\n{:14}{}{heading}{lapsed}",
-        lesson.id,
-        shortened(&lesson.question, 200),
-        "",
-        lesson.path
-    ))
+    let (question, indent) = (shortened(&lesson.question, QUESTION_BYTES), " ".repeat(lesson.id.len()));
+    print(format_args!("{}  {question}\n{indent}  {}{heading}{lapsed}", lesson.id, lesson.path))
 }

@@ -14,6 +14,7 @@ use crate::root::Root;
 use crate::{files, state};
 
 const FORMAT: u32 = 1;
+const MAX_ID_BYTES: usize = 32;
 
 #[derive(Clone, Copy)]
 pub struct Board<'a> {
@@ -63,7 +64,7 @@ impl<'a> Board<'a> {
     }
 
     pub fn task(&self, id: &str) -> Result<Option<Task>> {
-        if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) || id.len() > 32 {
+        if !id.bytes().all(|byte| byte.is_ascii_hexdigit()) || id.len() > MAX_ID_BYTES {
             return Ok(None);
         }
         let Some(mut task) = load::<Task>(&self.file(id, "json"))? else { return Ok(None) };
@@ -72,6 +73,11 @@ impl<'a> Board<'a> {
             (task.status, task.remark) = (Status::Pending, String::new());
         }
         Ok(Some(task))
+    }
+
+    /// One that was on the board a moment ago.
+    pub(super) fn known_task(&self, id: &str) -> Result<Task> {
+        self.task(id)?.with_context(|| format!("{} was deleted", self.file(id, "json").display()))
     }
 
     pub(super) fn lock(&self) -> Result<Locked<'a>> {
@@ -92,7 +98,7 @@ impl<'a> Board<'a> {
     /// Ends a claim, and returns the task as it then is. What a person did to it meanwhile stands.
     pub(super) fn release(&self, claim: Claim, change: impl FnOnce(&mut Task)) -> Result<Task> {
         let locked = self.lock()?;
-        let mut task = self.task(&claim.task.id)?.context("the task's file was deleted")?;
+        let mut task = self.known_task(&claim.task.id)?;
         if task.is_open() && task.status == Status::InProgress {
             change(&mut task);
             locked.put(&task)?;

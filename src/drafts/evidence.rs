@@ -46,7 +46,11 @@ impl Evidence {
                     continue;
                 };
                 bytes += read.source.len();
-                ensure!(bytes <= MAX_BYTES, "the evidence is over {} MB of text; name less", MAX_BYTES >> 20);
+                ensure!(
+                    bytes <= MAX_BYTES,
+                    "the evidence is over {} MiB of text; name fewer or smaller folders",
+                    MAX_BYTES >> 20
+                );
                 let document = Document::parse(&path, credentials::mask(&read.source).into_owned());
                 let terms = terms::list(&format!("{path}\n{}", document.markdown)).into_iter().collect();
                 documents.push((Arc::new(document), terms));

@@ -1,12 +1,13 @@
 //! The gatekeepers. A model's draft reaches no person until it passes them; a person is told, and decides.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{Board, Task, outline, trial};
-use crate::corpus::{self, Document, Target};
+use crate::corpus::Document;
 use crate::index::Library;
 use crate::scan::credentials;
 use crate::{check, verify};
@@ -14,6 +15,8 @@ use crate::{check, verify};
 const FEWEST_WORDS: usize = 10;
 /// More than anyone reads during an incident.
 const MOST_WORDS: usize = 3000;
+/// Scripts without spaces count a word for every so many bytes.
+const LONGEST_WORD_BYTES: usize = 15;
 const MAX_LINES: usize = 20;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -59,19 +62,25 @@ pub fn failures(task: &Task) -> Vec<&str> {
 
 /// Only what the model was `shown` vouches for a command.
 pub(super) fn for_model(library: &Library, task: &Task, shown: &[Arc<Document>]) -> Result<Vec<Check>> {
-    run(library, task, shown, Outcome::Failed)
+    run(library, task, &outline::related_documents(library, task)?, shown, Outcome::Failed)
 }
 
 /// A person may know a command that is written nowhere, so theirs are only pointed out.
 pub(super) fn for_person(library: &Library, task: &Task) -> Result<Vec<Check>> {
+    let related = outline::related_documents(library, task)?;
     let earlier = task.base().map(|base| &base.text).into_iter().chain(task.by_model().map(|work| &work.text));
-    let mut sources = outline::related_documents(library, task)?;
-    sources.extend(earlier.map(|text| Arc::new(Document::parse(&task.path, text.clone()))));
-    run(library, task, &sources, Outcome::Noted)
+    let earlier = earlier.map(|text| Arc::new(Document::parse(&task.path, text.clone())));
+    run(library, task, &related, &Vec::from_iter(related.iter().cloned().chain(earlier)), Outcome::Noted)
 }
 
-/// Blocks, for seconds if the local models are loaded. A draft is not blamed for what its document had before.
-fn run(library: &Library, task: &Task, sources: &[Arc<Document>], if_unsourced: Outcome) -> Result<Vec<Check>> {
+/// Blocks. A draft is not blamed for what its document had before.
+fn run(
+    library: &Library,
+    task: &Task,
+    related: &[Arc<Document>],
+    sources: &[Arc<Document>],
+    if_unsourced: Outcome,
+) -> Result<Vec<Check>> {
     let document = task.document();
     let before = Document::parse(&task.path, task.base().map(|base| base.text.clone()).unwrap_or_default());
     Ok(vec![
@@ -81,27 +90,20 @@ fn run(library: &Library, task: &Task, sources: &[Arc<Document>], if_unsourced: 
         Check::new("Overlap", Outcome::Failed, overlap(library, &document, &before)?),
         Check::new("Commands", if_unsourced, verify::unsourced_commands(&document.markdown, sources)),
         Check::new("Unknown steps", Outcome::Noted, todos(&document)),
-        answers(library, task)?,
+        answers(library, task, related)?,
     ])
 }
 
 fn links(library: &Library, document: &Document, before: &Document) -> Result<Vec<String>> {
-    let tasks = Board::new(library.root()).tasks()?;
-    let is_drafted = |path: &str| tasks.iter().any(|task| task.is_open() && task.draft.is_some() && task.path == path);
-    let leads_to_draft = |link: &&corpus::Link| {
-        let is_new = |path: &str| is_drafted(path) && !library.root().file(path).exists();
-        matches!(corpus::resolve(&document.path, &link.target, is_new), Target::Document { path, .. } if path != document.path)
-    };
-    let excused = Vec::from_iter(document.links.iter().filter(leads_to_draft).map(|link| format!(" {}:", link.target)));
-    let (old, mut broken) = (check::links(library, before)?, check::links(library, document)?);
-    broken.retain(|problem| old.iter().all(|old| old.message != problem.message));
-    broken.retain(|problem| !excused.iter().any(|target| problem.message.contains(target)));
-    Ok(broken.iter().map(|problem| format!("Line {}: {}.", problem.line, problem.message)).collect())
+    let drafted = Board::new(library.root()).tasks()?.into_iter().filter(|task| task.is_open() && task.draft.is_some());
+    let links = check::Links::new(library, drafted.map(|task| task.path).collect());
+    let old: HashSet<String> = links.broken_in(before)?.into_iter().map(|problem| problem.message).collect();
+    let new = links.broken_in(document)?.into_iter().filter(|problem| !old.contains(&problem.message));
+    Ok(new.map(|problem| format!("Line {}: {}.", problem.line, problem.message)).collect())
 }
 
 fn length(document: &Document, before: &Document) -> Option<String> {
-    // Scripts without spaces count a word for every few letters.
-    let count = |text: &str| text.split_whitespace().map(|word| word.len().div_ceil(15)).sum::<usize>();
+    let count = |text: &str| text.split_whitespace().map(|word| word.len().div_ceil(LONGEST_WORD_BYTES)).sum::<usize>();
     let [words, had] = [document, before].map(|document| {
         document.blocks.iter().filter(|block| !block.placeholder).map(|block| count(&block.text)).sum::<usize>()
     });
@@ -126,13 +128,16 @@ pub(super) fn new_credentials(task: &Task, text: &str) -> Vec<String> {
 }
 
 fn overlap(library: &Library, document: &Document, before: &Document) -> Result<Vec<String>> {
-    let old = if before.blocks.is_empty() { Vec::new() } else { check::overlaps(library, before)? };
-    let new = check::overlaps(library, document)?.into_iter().filter(|new| old.iter().all(|old| old.path != new.path));
+    let mut overlaps = check::overlaps(library, document)?;
+    if !overlaps.is_empty() && !before.blocks.is_empty() {
+        let old = check::overlaps(library, before)?;
+        overlaps.retain(|new| old.iter().all(|old| old.path != new.path));
+    }
     let sentence = |overlap: check::Overlap| {
         let commands = if overlap.commands_differ { ", with other commands" } else { "" };
         format!("It repeats {} ({:.0}%{commands}); link to that, or edit it.", overlap.path, overlap.share * 100.0)
     };
-    Ok(new.map(sentence).collect())
+    Ok(overlaps.into_iter().map(sentence).collect())
 }
 
 fn todos(document: &Document) -> Vec<String> {
@@ -140,9 +145,8 @@ fn todos(document: &Document) -> Vec<String> {
     lines.map(|(line, number)| format!("Line {number}: {}", line.trim())).collect()
 }
 
-fn answers(library: &Library, task: &Task) -> Result<Check> {
-    let rivals = outline::related_documents(library, task)?;
-    let tried = if task.questions.is_empty() { Vec::new() } else { trial::run(library, task, &rivals)? };
+fn answers(library: &Library, task: &Task, rivals: &[Arc<Document>]) -> Result<Check> {
+    let tried = if task.questions.is_empty() { Vec::new() } else { trial::run(library, task, rivals)? };
     let verdict = |answered| if answered { "Would answer" } else { "Would not answer" };
     let lines = tried.iter().map(|&(question, answered)| format!("{}: {question}", verdict(answered))).collect();
     let outcome = if tried.iter().all(|(_, answered)| *answered) { Outcome::Passed } else { Outcome::Noted };

@@ -11,7 +11,7 @@ use crate::{corpus, files};
 
 const MANUAL: &str = "kb/manual/";
 const MAX_PATH_BYTES: usize = 240;
-const BOM: char = '\u{feff}';
+const BOM: &str = "\u{feff}";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Home {
@@ -31,6 +31,8 @@ pub struct Base {
     pub text: String,
     crlf: bool,
     bom: bool,
+    /// The file is not UTF-8, and some of its letters could not be read.
+    pub(super) garbled: bool,
 }
 
 impl Home {
@@ -78,10 +80,12 @@ impl Base {
         let Some(file) = corpus::readable_file(root, path) else { return Ok(None) };
         // The bytes come first: if the file changes in between, the draft counts as out of date.
         let bytes = std::fs::read(file).with_context(|| format!("cannot read {path}"))?;
+        let text = corpus::load(root, path).with_context(|| format!("cannot read {path}"))?.source;
         Ok(Some(Self {
-            text: corpus::load(root, path).with_context(|| format!("cannot read {path}"))?.source,
+            garbled: text.contains(char::REPLACEMENT_CHARACTER) && str::from_utf8(&bytes).is_err(),
+            text,
             crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
-            bom: bytes.starts_with(BOM.to_string().as_bytes()),
+            bom: bytes.starts_with(BOM.as_bytes()),
             sha256: files::sha256(bytes),
         }))
     }
@@ -91,7 +95,7 @@ impl Task {
     /// With the file's own line ends, so that only the edited lines differ.
     fn encoded(&self, text: &str) -> String {
         let (crlf, bom) = self.base().map_or((false, false), |base| (base.crlf, base.bom));
-        bom.then_some(BOM).into_iter().chain(text.replace('\n', if crlf { "\r\n" } else { "\n" }).chars()).collect()
+        format!("{}{}", if bom { BOM } else { "" }, text.replace('\n', if crlf { "\r\n" } else { "\n" }))
     }
 
     pub(super) fn file_content(&self) -> String {

@@ -1,5 +1,6 @@
 //! What the editor opens with: the document or a skeleton, and under it what was asked and what is near.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -7,12 +8,12 @@ use anyhow::Result;
 
 use super::home::{self, Base};
 use super::task::{Draft, Task};
-use crate::answer::quote;
 use crate::corpus::Document;
 use crate::gaps::Gap;
 use crate::index::Library;
 use crate::retrieve::{self, Hit};
 use crate::root::Root;
+use crate::text::escape_markdown;
 use crate::tools::{self, Shelf};
 
 /// Of a gap's questions, and of its notes.
@@ -31,10 +32,14 @@ pub fn task_for(root: &Root, gap: &Gap) -> Task {
     task
 }
 
-/// A first text for a person to fill in.
 pub fn first_draft(library: &Library, task: &Task) -> Result<Draft> {
-    let base = Base::read(library.root(), &task.path)?;
-    let skeleton = || format!("# {}\n\n## Steps\n\n1. TODO\n", quote::escape(&task.title));
+    starting_text(library.root(), task, &related(library, task)?)
+}
+
+/// A first text for a person to fill in.
+pub fn starting_text(root: &Root, task: &Task, related: &[Hit]) -> Result<Draft> {
+    let base = Base::read(root, &task.path)?;
+    let skeleton = || format!("# {}\n\n## Steps\n\n1. TODO\n", escape_markdown(&task.title));
     let mut text =
         format!("{}\n\n{OPENING}\n", base.as_ref().map_or_else(skeleton, |base| base.text.clone()).trim_end());
     for (label, lines) in [("Asked", &task.questions), ("Note", &task.notes)] {
@@ -42,8 +47,8 @@ pub fn first_draft(library: &Library, task: &Task) -> Result<Draft> {
             write!(text, "\n{label}: {}\n", as_reference(line))?;
         }
     }
-    for hit in related(library, task)? {
-        let (document, lines) = (Shelf::masked(&hit.document), tools::hit_lines(&hit));
+    for hit in related {
+        let (document, lines) = (Shelf::masked(&hit.document), tools::hit_lines(hit));
         let place = as_reference(&format!("{}, {}", document.path, tools::place(&document, lines)));
         write!(text, "\nRelated: {place}:\n{}\n", as_reference(document.excerpt(lines)))?;
     }
@@ -53,7 +58,7 @@ pub fn first_draft(library: &Library, task: &Task) -> Result<Draft> {
 /// The best passage of each of the other documents that are nearest to the task's questions.
 pub fn related(library: &Library, task: &Task) -> Result<Vec<Hit>> {
     let mut hits = hits(library, task)?;
-    let mut seen = std::collections::HashSet::from([task.path.clone()]);
+    let mut seen = HashSet::from([task.path.clone()]);
     hits.retain(|hit| seen.insert(hit.document.path.clone()));
     hits.truncate(RELATED_DOCUMENTS);
     Ok(hits)
@@ -83,7 +88,7 @@ pub fn document(path: &str, text: &str) -> Document {
     Document::parse(path, finished(text))
 }
 
-/// The text without the comment that [`first_draft`] added, ending in one line break.
+/// The text without the comment that [`starting_text`] added, ending in one line break.
 pub(super) fn finished(text: &str) -> String {
     let (before, comment) = text.split_once(OPENING).unwrap_or((text, ""));
     let after = comment.split_once(CLOSING).map_or("", |(_, after)| after);

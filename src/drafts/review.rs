@@ -1,12 +1,13 @@
 //! What a person does to a draft: save, approve, discard. Only the pages call this; no tool or command does.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use jiff::Timestamp;
 
 use super::board::Locked;
 use super::home::{self, Base, Home};
 use super::task::{Decision, Draft, Status, Task, Verdict};
 use super::{Board, gates, workspace};
+use crate::convert::Format;
 use crate::corpus::MAX_NESTING;
 use crate::files;
 use crate::index::Library;
@@ -75,7 +76,7 @@ pub fn rebase(library: &Library, mut task: Task, seen: &str) -> Result<()> {
 pub fn approve(library: &Library, id: &str, seen: &str) -> Result<()> {
     let (root, board) = (library.root(), Board::new(library.root()));
     let locked = board.lock()?;
-    let task = board.task(id)?.context("the task's file was deleted")?;
+    let task = board.known_task(id)?;
     as_seen(&task, seen)?;
     admit(root, &task)?;
     if let Some(reason) = obstacle(&task, &board.tasks()?) {
@@ -98,7 +99,7 @@ pub fn approve(library: &Library, id: &str, seen: &str) -> Result<()> {
 pub fn discard(root: &Root, id: &str, seen: &str) -> Result<()> {
     let board = Board::new(root);
     let locked = board.lock()?;
-    let task = board.task(id)?.context("the task's file was deleted")?;
+    let task = board.known_task(id)?;
     as_seen(&task, seen)?;
     decide(root, &locked, task, Verdict::Discarded)
 }
@@ -109,10 +110,21 @@ pub fn obstacle(task: &Task, tasks: &[Task]) -> Option<String> {
         Some("nothing is written yet but headings and TODOs; edit the draft first".into())
     } else if task.base().is_some_and(|base| base.text.trim_end() == task.text().trim_end()) {
         Some("the draft changes nothing; edit it first".into())
+    } else if would_garble(task) {
+        Some(
+            "the file is not in UTF-8, and would lose the letters shown as \u{fffd}; type them again in the draft"
+                .into(),
+        )
     } else {
         let linked = tasks.iter().find(|other| task.needs.contains(&other.id) && other.is_open())?;
         Some(format!("it links {}, which is still a draft; approve or discard that first", linked.path))
     }
+}
+
+/// The diff would not show it, since both of its sides lack those letters.
+fn would_garble(task: &Task) -> bool {
+    let is_text_file = Format::of(&task.path).is_none();
+    is_text_file && task.base().is_some_and(|base| base.garbled) && task.text().contains(char::REPLACEMENT_CHARACTER)
 }
 
 /// Fails on what may not even be stored.

@@ -2,43 +2,43 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::task::Task;
 use crate::answer::local;
-use crate::config::{Config, ModelSource};
+use crate::convert::Format;
 use crate::corpus::Document;
 use crate::index::Library;
+use crate::retrieve;
 use crate::root::Root;
-use crate::{files, retrieve};
 
 const TRIED_QUESTIONS: usize = 10;
-/// The models would keep a person waiting while they read a longer one.
+/// A longer one would keep a person waiting, if the models have not read it yet.
 const MAX_RIVAL_BYTES: usize = 30_000;
-const DRAFT: &str = "kb/draft";
 
-/// Each question, and whether the draft answers it ahead of its `rivals`.
+/// Each question, and whether the draft answers it ahead of its `rivals`. The caller has checked the task's path.
 pub fn run<'t>(library: &Library, task: &'t Task, rivals: &[Arc<Document>]) -> Result<Vec<(&'t str, bool)>> {
-    let folder = tempfile::tempdir()?;
-    let config = library.root().config.clone();
-    let models = if library.models().is_some() { config.models.clone() } else { ModelSource::Off };
-    let root = Root { config: Config { models, ..config }, ..Root::open(folder.path(), None)? };
-    let put = |folder: &str, document: &Document| {
-        let name = std::path::Path::new(&document.path).with_extension("md");
-        files::write_atomically(
-            &root.file(folder).join(name.file_name().unwrap_or_default()),
-            document.source.as_bytes(),
-        )
-    };
-    put(DRAFT, &task.document())?;
-    for (number, rival) in rivals.iter().filter(|rival| rival.source.len() <= MAX_RIVAL_BYTES).enumerate() {
-        put(&format!("kb/{number}"), rival)?;
+    let folder = tempfile::tempdir().context("cannot make a temporary folder to try the draft in")?;
+    let root = Root { config: library.root().config.clone(), ..Root::open(folder.path(), None)? };
+    let draft = put(&root, &task.document())?;
+    for rival in rivals.iter().filter(|rival| rival.source.len() <= MAX_RIVAL_BYTES) {
+        put(&root, rival)?;
     }
-    let scratch = Library::open(Arc::new(root))?;
+    let scratch = library.beside(Arc::new(root))?;
     scratch.wait(|status| status.ready)?;
     let ask = |question: &'t String| {
         let answer = local::compose(&scratch, &retrieve::retrieve(&scratch, question)?)?;
-        Ok((question.as_str(), answer.sources.iter().any(|source| source.path.starts_with(DRAFT))))
+        Ok((question.as_str(), answer.sources.iter().any(|source| source.path == draft)))
     };
     task.questions.iter().take(TRIED_QUESTIONS).map(ask).collect()
+}
+
+/// Under its own path, which counts in the search too. Returns that path.
+fn put(root: &Root, document: &Document) -> Result<String> {
+    let was_converted = Format::of(&document.path).is_some();
+    let path = format!("{}{}", document.path, if was_converted { ".md" } else { "" });
+    let file = root.file(&path);
+    let written =
+        file.parent().map_or(Ok(()), std::fs::create_dir_all).and_then(|()| std::fs::write(&file, &document.source));
+    written.with_context(|| format!("cannot write {}", file.display())).map(|()| path)
 }

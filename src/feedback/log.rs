@@ -43,6 +43,9 @@ impl Log {
                     tracing::warn!("feedback.jsonl holds pasted logs, and git may not ignore it: {error:#}");
                 }
             });
+            if let Err(error) = log.convert_from_utf16() {
+                tracing::warn!("feedback.jsonl stays in UTF-16; save it as UTF-8: {error:#}");
+            }
             files::append_line(&path, &serde_json::to_string(&record)?)
         })
         .await?
@@ -65,19 +68,24 @@ impl Log {
 
     /// Like [`Log::read`], for those who look often: a file that has not changed is not read again.
     pub fn latest(&self) -> Result<Arc<History>> {
-        let stamp = self.path()?.metadata().ok().and_then(|about| Some((about.len(), about.modified().ok()?)));
+        let stamp = files::stamp(&self.path()?);
         if let Some((_, history)) = self.memory.lock().history.as_ref().filter(|(seen, _)| Some(*seen) == stamp) {
             return Ok(history.clone());
         }
+        // The old one goes first, so that memory never holds two.
+        self.memory.lock().history = None;
         let history = Arc::new(self.read()?);
         self.memory.lock().history = stamp.map(|stamp| (stamp, history.clone()));
         Ok(history)
     }
 
-    /// In a stranger's clone, a link could have questions appended to any of the user's files.
     pub(super) fn path(&self) -> Result<PathBuf> {
-        let path = self.root.feedback_file();
-        ensure!(!path.is_symlink(), "{} is a link; make it a plain file", path.display());
-        Ok(path)
+        unless_a_link(self.root.feedback_file())
     }
+}
+
+/// In a stranger's clone, a link could have lines appended to any of the user's files.
+pub(super) fn unless_a_link(path: PathBuf) -> Result<PathBuf> {
+    ensure!(!path.is_symlink(), "{} is a link; make it a plain file", path.display());
+    Ok(path)
 }

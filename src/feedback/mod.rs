@@ -1,10 +1,11 @@
 //! `feedback.jsonl`: every vote and every refusal, one JSON object a line, appended to and never edited.
 //!
-//! The one exception is a question that a person has asked to forget.
+//! It is rewritten only to forget a question, or because an editor saved it as UTF-16.
 
-mod erase;
+mod lines;
 mod log;
 mod read;
+mod rewrite;
 mod usage;
 
 use jiff::Timestamp;

@@ -1,12 +1,14 @@
 //! A tally of answers given, without their questions. The feedback holds only those that someone voted on.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Log;
+use super::log::unless_a_link;
 use crate::answer::Answer;
 use crate::files;
 
@@ -17,14 +19,13 @@ pub struct Use {
     pub id: String,
     pub at: Timestamp,
     /// The documents cited.
-    pub paths: Vec<String>,
+    pub paths: BTreeSet<String>,
 }
 
 impl Log {
     /// Returns at once: no answer waits for the tally. Call it within a runtime.
     pub fn count(&self, answer: &Answer) {
-        let mut paths: Vec<String> = answer.sources.iter().map(|source| source.path.clone()).collect();
-        paths.dedup();
+        let paths = answer.sources.iter().map(|source| source.path.clone()).collect();
         let (log, line) = (self.clone(), Use { id: answer.id.clone(), at: Timestamp::now(), paths });
         let append = move || {
             log.root.prepare()?;
@@ -43,8 +44,6 @@ impl Log {
     }
 
     fn usage_file(&self) -> Result<PathBuf> {
-        let path = self.root.state_dir().join("usage.jsonl");
-        ensure!(!path.is_symlink(), "{} is a link; make it a plain file", path.display());
-        Ok(path)
+        unless_a_link(self.root.state_dir().join("usage.jsonl"))
     }
 }

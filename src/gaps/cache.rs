@@ -11,7 +11,7 @@ use crate::model::VECTOR_REVISION;
 use crate::root::Root;
 
 /// Raise it with any change to what is stored, or to how questions are grouped.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 pub struct Cache<'a> {
     root: &'a Root,

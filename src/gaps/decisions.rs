@@ -1,6 +1,6 @@
 //! What people decided about gaps. It is kept by the ids of their questions, which outlast any regrouping.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -27,7 +27,7 @@ pub enum Decision {
 pub struct Decisions {
     questions: BTreeMap<String, Ruling>,
     /// Each lists the ids of questions that are one gap.
-    pub merges: Vec<Vec<String>>,
+    merges: Vec<Vec<String>>,
 }
 
 impl Saved for Decisions {
@@ -47,6 +47,18 @@ impl Decisions {
     /// The latest about any of its questions.
     pub fn about(&self, gap: &Gap) -> Option<&Ruling> {
         gap.question_ids.iter().filter_map(|id| self.questions.get(id)).max_by_key(|ruling| ruling.at)
+    }
+
+    /// For each group that people merged with another, the one that stands for them all.
+    pub fn merged<'a>(&self, group_of: &'a HashMap<String, String>) -> HashMap<&'a str, &'a str> {
+        let mut into: HashMap<&str, &str> = HashMap::new();
+        for ids in &self.merges {
+            let groups = ids.iter().filter_map(|id| group_of.get(id)).map(String::as_str);
+            let heads: HashSet<&str> = groups.map(|group| *into.entry(group).or_insert(group)).collect();
+            let Some(&head) = heads.iter().min() else { continue };
+            into.values_mut().filter(|other| heads.contains(**other)).for_each(|other| *other = head);
+        }
+        into
     }
 
     pub fn forget(&mut self, id: &str) {
@@ -76,7 +88,9 @@ pub fn decide(root: &Root, gap: &Gap, decision: Decision) -> Result<()> {
 pub fn merge(root: &Root, gaps: &[&Gap]) -> Result<()> {
     Decisions::change(root, |decisions| {
         let ids: Vec<String> = gaps.iter().flat_map(|gap| gap.question_ids.clone()).collect();
-        ids.iter().for_each(|id| drop(decisions.questions.remove(id)));
+        for id in &ids {
+            decisions.questions.remove(id);
+        }
         decisions.merges.push(ids);
     })
 }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use anyhow::Result;
 
 use super::Gap;
-use crate::text::one_line;
+use crate::text::{escape_markdown, one_line};
 
 pub fn markdown(gaps: &[&Gap]) -> Result<String> {
     let mut page = String::from("# Gaps\n");
@@ -66,11 +66,7 @@ fn inert(cell: &str) -> String {
 
 /// On one line, with nothing left that Markdown would act on.
 fn plain(text: &str) -> String {
-    let mut escaped = String::new();
-    for c in one_line(text).chars() {
-        escaped.extend("\\`*_[]<>#|~&".contains(c).then_some('\\').into_iter().chain([c]));
-    }
-    escaped
+    escape_markdown(&one_line(text))
 }
 
 #[cfg(test)]

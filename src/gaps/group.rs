@@ -3,7 +3,7 @@
 //! The most asked are clustered by average link, which takes time by the square. Each of the rest joins the closest
 //! question that shares a word with it, or starts a group.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
 use kodama::Method;
@@ -11,6 +11,8 @@ use rayon::prelude::*;
 
 use super::cache::Cache;
 use super::likeness::{Profile, Reader};
+use super::pace::Pace;
+use super::wording::Asked;
 
 const MAX_CLUSTERED: usize = 1500;
 /// Beside the clustered questions, this many of the latest that started a group are kept for others to join.
@@ -20,38 +22,39 @@ const HOLDERS: usize = 40;
 /// One question speaks less surely for a group than the mean over all of them.
 const MARGIN: f32 = 0.05;
 
-/// A question's id, and its text.
-pub type Asked<'a> = (&'a str, &'a str);
-
-/// For the id of each question, the id of one that stands for its group. `questions` come most asked first.
-pub fn groups(questions: &[Asked], reader: &Reader, cache: &Cache) -> Result<HashMap<String, String>> {
+/// For the id of each question, the id of one that stands for its group. `questions` come most asked first, and those
+/// that there is no time for are left out.
+pub fn groups(questions: &[Asked], reader: &Reader, cache: &Cache, pace: Pace) -> Result<HashMap<String, String>> {
     let mut groups: HashMap<String, String> = cache.load("groups");
-    if questions.iter().all(|(id, _)| groups.contains_key(*id)) {
+    let new = questions.iter().filter(|(id, _)| !groups.contains_key(*id)).count();
+    if new == 0 || !pace.has_time() {
         return Ok(groups);
     }
+    let mut job = pace.job("Grouping the questions", new);
+    let mut read = |questions: &[Asked]| job.map(questions, |&(id, text)| Ok((id.to_owned(), reader.read(text)?)));
+    let save = |leaders: &Vec<_>, groups: &HashMap<_, _>| {
+        cache.save("profiles", leaders);
+        cache.save("groups", groups);
+    };
     let mut leaders: Vec<(String, Profile)> = cache.load("profiles");
-    if questions.len() <= MAX_CLUSTERED || leaders.is_empty() {
+    if questions.len() <= MAX_CLUSTERED || leaders.len() < MAX_CLUSTERED {
         let mut known: HashMap<String, Profile> = leaders.into_iter().collect();
         let core = &questions[..questions.len().min(MAX_CLUSTERED)];
-        known.extend(read(&Vec::from_iter(core.iter().copied().filter(|(id, _)| !known.contains_key(*id))), reader)?);
+        known.extend(read(&Vec::from_iter(core.iter().copied().filter(|(id, _)| !known.contains_key(*id))))?);
         leaders = core.iter().filter_map(|(id, _)| known.remove_entry(*id)).collect();
         let roots = cluster(&leaders, |a, b| a.1.likeness(&b.1));
         groups = leaders.iter().zip(roots).map(|((id, _), root)| (id.clone(), leaders[root].0.clone())).collect();
+        save(&leaders, &groups);
     }
     let rest: Vec<Asked> = questions.iter().copied().filter(|(id, _)| !groups.contains_key(*id)).collect();
-    for batch in rest.chunks(MAX_LEADERS) {
-        join(read(batch, reader)?, &mut leaders, &mut groups);
+    for batch in rest.chunks(MAX_LEADERS).take_while(|_| pace.has_time()) {
+        join(read(batch)?, &mut leaders, &mut groups);
         if leaders.len() > MAX_CLUSTERED + MAX_LEADERS {
             leaders.drain(MAX_CLUSTERED..leaders.len() - MAX_LEADERS);
         }
+        save(&leaders, &groups);
     }
-    cache.save("profiles", &leaders);
-    cache.save("groups", &groups);
     Ok(groups)
-}
-
-fn read(questions: &[Asked], reader: &Reader) -> Result<Vec<(String, Profile)>> {
-    questions.par_iter().map(|&(id, text)| Ok((id.to_owned(), reader.read(text)?))).collect()
 }
 
 /// For each item, the first of its cluster. Clusters join while their mean `likeness` is above zero.
@@ -70,16 +73,19 @@ fn cluster<T: Sync>(items: &[T], likeness: impl Fn(&T, &T) -> f32 + Sync) -> Vec
     (0..items.len()).map(|item| *first.entry(root[item]).or_insert(item)).collect()
 }
 
+/// Each of the `new` joins the group of the closest leader, or becomes one.
 fn join(new: Vec<(String, Profile)>, leaders: &mut Vec<(String, Profile)>, groups: &mut HashMap<String, String>) {
-    let mut holders: HashMap<String, Vec<usize>> = HashMap::new();
+    let mut holders: HashMap<u32, Vec<usize>> = HashMap::new();
     let mut indexed = 0;
     for (id, profile) in new {
         for (at, (_, leader)) in leaders.iter().enumerate().skip(indexed) {
-            leader.terms().for_each(|term| holders.entry(term.into()).or_default().push(at));
+            leader.terms().for_each(|term| holders.entry(term).or_default().push(at));
         }
         indexed = leaders.len();
-        let sharing = profile.terms().filter_map(|term| holders.get(term));
-        let near: HashSet<usize> = sharing.flat_map(|holders| holders.iter().rev().take(HOLDERS).copied()).collect();
+        let sharing = profile.terms().filter_map(|term| holders.get(&term));
+        let mut near: Vec<usize> = sharing.flat_map(|holders| holders.iter().rev().take(HOLDERS).copied()).collect();
+        near.sort_unstable();
+        near.dedup();
         let near = near.into_iter().map(|at| (profile.closeness(&leaders[at].1), at));
         let closest = near.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(&a.1))).map(|(_, at)| &leaders[at]);
         match closest.filter(|(_, leader)| profile.likeness(leader) > MARGIN) {
@@ -106,7 +112,8 @@ mod tests {
     ];
 
     fn profiles() -> Vec<(String, Profile)> {
-        read(&QUESTIONS, &Reader::new(&Snapshot::default(), None)).unwrap()
+        let snapshot = Snapshot::default();
+        QUESTIONS.map(|(id, text)| (id.to_owned(), Reader::new(&snapshot, None).read(text).unwrap())).into()
     }
 
     #[test]

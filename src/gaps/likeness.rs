@@ -25,6 +25,13 @@ const DISTANT: f32 = 0.25;
 const USUAL_LOSS: f32 = 0.09;
 /// Two questions of three words that share two are not alike by that alone: the third tends to name the system.
 const ALIKE_IN_WORDS: f32 = 0.68;
+/// A word this close to another has its counterpart.
+const COUNTERPART: f32 = 0.8;
+/// Even a word that every document has carries this much.
+const LEAST_RARITY: f32 = 0.1;
+/// Among a few documents every word is rare, so it is as if there were this many more, with this middling rarity.
+const PRIOR_DOCUMENTS: f32 = 10.0;
+const PRIOR_RARITY: f32 = 0.4;
 const KEPT_WORDS: usize = 12;
 /// The numbers of a unit vector are stored as bytes, times this.
 const SCALE: f32 = 400.0;
@@ -38,7 +45,8 @@ pub struct Profile {
 
 #[derive(Serialize, Deserialize)]
 struct Word {
-    term: String,
+    /// A hash, since every two questions compare all their words.
+    term: u32,
     vector: Vec<i8>,
     /// In the documents, from 0 to 1.
     rarity: f32,
@@ -82,13 +90,20 @@ impl Profile {
         if self.vector.is_empty() { self.likeness(other) } else { cosine(&self.vector, &other.vector) }
     }
 
-    pub fn terms(&self) -> impl Iterator<Item = &str> {
-        self.words.iter().map(|word| word.term.as_str())
+    pub fn terms(&self) -> impl Iterator<Item = u32> {
+        self.words.iter().map(|word| word.term)
     }
 
     fn lacked(&self, nearest: [f32; KEPT_WORDS]) -> f32 {
-        self.words.iter().zip(nearest).map(|(word, near)| word.weight * (0.8 - near)).fold(0.0, f32::max)
+        self.words.iter().zip(nearest).map(|(word, near)| word.weight * (COUNTERPART - near)).fold(0.0, f32::max)
     }
+}
+
+struct Embedded {
+    term: String,
+    vector: Vec<i8>,
+    /// Of the vector before it was packed: longer for words that carry more of the meaning.
+    length: f32,
 }
 
 /// Makes profiles, on any number of threads.
@@ -106,39 +121,19 @@ impl<'a> Reader<'a> {
 
     pub fn read(&self, question: &str) -> Result<Profile> {
         let text = index::without_noise(question);
-        let (vector, mut found): (_, Vec<(String, Vec<i8>, f32)>) = match self.models {
-            Some(models) => {
-                let Meaning { vector, words } = Meaning::of(&text, models);
-                let words =
-                    words.iter().map(|word| (word.term.clone(), packed(&word.vector, word.length()), word.length()));
-                (packed(&vector, 1.0), words.collect())
+        let (vector, mut found) = self.embedded(&text);
+        found.sort_by(|a, b| b.length.total_cmp(&a.length));
+        let (mut words, names) = (Vec::new(), self.names_in(&text));
+        for Embedded { term, vector, length } in found {
+            if words.len() == KEPT_WORDS {
+                break;
             }
-            None => (
-                Vec::new(),
-                super::by_frequency(&terms::list(&text))
-                    .into_iter()
-                    .map(|term| (term.clone(), Vec::new(), 1.0))
-                    .collect(),
-            ),
-        };
-        found.sort_by(|a, b| b.2.total_cmp(&a.2));
-        let (mut words, mut names) = (Vec::new(), HashSet::new());
-        terms::for_each(&text, |term| {
-            let is_name = self.models.is_some_and(|models| !models.is_whole_word(&text[term.span].to_lowercase()));
-            names.extend(is_name.then(|| term.text.to_owned()));
-        });
-        for (term, vector, length) in found {
             let holders = self.holders(&term)?;
             // Hosts, ids and counts differ from one incident to the next.
-            if words.len() < KEPT_WORDS && (holders > 0 || !term.contains(|c: char| c.is_ascii_digit())) {
-                let rarity = self.rarity(holders);
-                words.push(Word {
-                    is_name: names.contains(&term),
-                    term,
-                    vector,
-                    rarity,
-                    weight: length * length * (rarity + 0.1),
-                });
+            if holders > 0 || !term.contains(|c: char| c.is_ascii_digit()) {
+                let (rarity, is_name) = (self.rarity(holders), names.contains(&term));
+                let weight = length * length * (rarity + LEAST_RARITY);
+                words.push(Word { term: crc32fast::hash(term.as_bytes()), vector, rarity, weight, is_name });
             }
         }
         let heaviest = words.iter().map(|word| word.weight).fold(f32::MIN_POSITIVE, f32::max);
@@ -146,12 +141,35 @@ impl<'a> Reader<'a> {
         Ok(Profile { vector, words })
     }
 
-    /// Among a few documents every word is rare, so there it tends to a middling value.
+    /// The vector of the whole text, and each of its terms once.
+    fn embedded(&self, text: &str) -> (Vec<i8>, Vec<Embedded>) {
+        let Some(models) = self.models else {
+            let bare = |term: &String| Embedded { term: term.clone(), vector: Vec::new(), length: 1.0 };
+            return (Vec::new(), super::by_frequency(&terms::list(text)).into_iter().map(bare).collect());
+        };
+        let Meaning { vector, words } = Meaning::of(text, models);
+        let words = words.into_iter().map(|word| {
+            let length = word.length();
+            Embedded { vector: packed(&word.vector, length), term: word.term, length }
+        });
+        (packed(&vector, 1.0), words.collect())
+    }
+
+    fn names_in(&self, text: &str) -> HashSet<String> {
+        let mut names = HashSet::new();
+        if let Some(models) = self.models {
+            terms::for_each(text, |term| {
+                names.extend((!models.is_whole_word(&text[term.span].to_lowercase())).then(|| term.text.to_owned()));
+            });
+        }
+        names
+    }
+
     fn rarity(&self, holders: usize) -> f32 {
         let documents = self.snapshot.totals().documents as f32;
         let measured =
             ((documents + 1.0) / (holders as f32 + 1.0)).ln() / (documents + 1.0).ln().max(f32::MIN_POSITIVE);
-        (documents * measured + 10.0 * 0.4) / (documents + 10.0)
+        (documents * measured + PRIOR_DOCUMENTS * PRIOR_RARITY) / (documents + PRIOR_DOCUMENTS)
     }
 
     fn holders(&self, term: &str) -> Result<usize> {

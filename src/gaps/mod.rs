@@ -1,17 +1,20 @@
 //! From feedback to a list of what to write: refused and unhelpful questions, grouped by need, most asked first.
 
 mod cache;
+mod copies;
 mod decisions;
 mod describe;
 pub mod export;
 mod forget;
 mod group;
 mod likeness;
+mod pace;
 mod recheck;
 mod report;
 mod since;
 mod state;
 pub mod trends;
+mod wording;
 
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -34,7 +37,7 @@ pub struct Report {
     pub others: Vec<Gap>,
     /// What the list leaves out or could not check, in plain sentences.
     pub notices: Vec<String>,
-    /// Time ran out before every question was asked again.
+    /// Time ran out before every question was grouped and asked again.
     pub unfinished: bool,
 }
 
@@ -60,6 +63,9 @@ pub struct Gap {
     /// That of its first question.
     pub id: String,
     pub title: String,
+    /// That of the question that gave the title.
+    #[serde(skip)]
+    pub title_id: String,
     pub state: State,
     /// How many answers were refused or voted unhelpful.
     pub count: usize,
@@ -118,7 +124,12 @@ impl State {
     pub const ALL: [Self; 4] = [Self::Open, Self::ProbablyClosed, Self::Closed, Self::Dismissed];
 
     pub fn name(self) -> &'static str {
-        ["open", "probably-closed", "closed", "dismissed"][self as usize]
+        match self {
+            Self::Open => "open",
+            Self::ProbablyClosed => "probably-closed",
+            Self::Closed => "closed",
+            Self::Dismissed => "dismissed",
+        }
     }
 }
 

@@ -1,15 +1,14 @@
 //! Asks the questions of gaps again, with the local engine, once for each state of the documents.
 
 use std::collections::HashMap;
-use std::time::Instant;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
-use super::group::Asked;
+use super::pace::Pace;
+use super::wording::Asked;
 use crate::answer::{Source, local};
 use crate::config::EngineKind;
 use crate::feedback::Record;
@@ -21,6 +20,8 @@ use crate::{files, lessons, retrieve};
 /// A document may cover a question if it is this close in meaning, or holds this share of its rare words.
 const CLOSE: f32 = 0.4;
 const COVER: f32 = 0.45;
+/// The first may be the very document that the gap is to fix.
+const NEAREST: usize = 2;
 
 /// An answer of the local engine.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -44,26 +45,37 @@ pub struct Outcome {
     pub quote: Option<Quote>,
     /// The closest documents that were not quoted, if they are close at all.
     pub nearest: Vec<Source>,
-    /// From when it was first asked here: the digest of the quote, and when the quoted file had been written.
-    first: (Option<String>, Option<Timestamp>),
+    first: FirstOutcome,
+}
+
+/// From when a question was first asked here.
+#[derive(Clone, Serialize, Deserialize)]
+struct FirstOutcome {
+    /// Of the quote, if there was one.
+    digest: Option<String>,
+    /// When the quoted file had been written.
+    written: Option<Timestamp>,
 }
 
 impl Outcome {
     pub fn was_refused_at_first(&self) -> bool {
-        self.first.0.is_none()
+        self.first.digest.is_none()
     }
 
-    /// Whether there is an answer now, and another than the one that `miss` got.
-    pub fn improves_on(&self, miss: &Record) -> bool {
-        let Some(now) = self.quote.as_ref().map(Quote::digest) else { return false };
-        let has_changed = self.first.0.as_ref() != Some(&now);
-        match miss.engine.as_deref() {
-            Some(engine) if engine == EngineKind::Local.name() => miss.refused || digest(&miss.answer) != now,
+    /// The answer that there is now, if it is another than the one that `miss` got.
+    pub fn better_than(&self, miss: &Record) -> Option<&Quote> {
+        let quote = self.quote.as_ref()?;
+        let has_changed = || self.first.digest != Some(quote.digest());
+        let is_better = match miss.engine.as_deref() {
+            Some(engine) if engine == EngineKind::Local.name() => {
+                miss.refused || digest(&miss.answer) != quote.digest()
+            }
             // A model saw this very passage and did no better, unless it was written since.
-            Some(_) => has_changed || self.first.1 > miss.at,
+            Some(_) => self.first.written > miss.at || has_changed(),
             // Another tool's answer cannot be compared with ours.
-            None => miss.refused || has_changed,
-        }
+            None => miss.refused || has_changed(),
+        };
+        is_better.then_some(quote)
     }
 }
 
@@ -72,16 +84,16 @@ pub struct Rechecker<'a> {
     cache: &'a Cache<'a>,
     /// `None` while the index is not ready, when a miss would mean nothing.
     state: Option<String>,
-    deadline: Option<Instant>,
+    pace: Pace<'a>,
     outcomes: HashMap<String, Outcome>,
     /// How many questions could not be asked yet.
     pub waiting: usize,
 }
 
 impl<'a> Rechecker<'a> {
-    pub fn new(library: &'a Library, cache: &'a Cache, is_ready: bool, deadline: Option<Instant>) -> Self {
-        let state = || format!("{:x}{:.16}", library.snapshot().fingerprint(), lessons::fingerprint(library.root()));
-        Self { library, cache, state: is_ready.then(state), deadline, outcomes: cache.load("outcomes"), waiting: 0 }
+    pub fn new(library: &'a Library, cache: &'a Cache, is_ready: bool, pace: Pace<'a>) -> Self {
+        let state = || format!("{:x} {}", library.snapshot().fingerprint(), lessons::fingerprint(library.root()));
+        Self { library, cache, state: is_ready.then(state), pace, outcomes: cache.load("outcomes"), waiting: 0 }
     }
 
     pub fn has_models(&self) -> bool {
@@ -96,19 +108,16 @@ impl<'a> Rechecker<'a> {
     /// In order, as far as time allows.
     pub fn ask(&mut self, mut questions: Vec<Asked>) -> Result<()> {
         questions.retain(|(id, _)| self.outcome(id).is_none_or(|known| Some(&known.state) != self.state.as_ref()));
-        let mut left = questions.len();
-        for batch in questions.chunks(rayon::current_num_threads()) {
-            let in_time = self.deadline.is_none_or(|deadline| Instant::now() < deadline);
-            let Some(state) = self.state.as_ref().filter(|_| in_time) else { break };
-            let ask = |&(id, question): &Asked| Ok((id.to_owned(), self.ask_one(id, question, state)?));
-            let outcomes: Vec<_> = batch.par_iter().map(ask).collect::<Result<_>>()?;
+        let mut job = self.pace.job("Asking the questions again", questions.len());
+        let outcomes = match &self.state {
+            Some(state) => job.map(&questions, |&(id, text)| Ok((id.to_owned(), self.ask_one(id, text, state)?)))?,
+            None => Vec::new(),
+        };
+        self.waiting += questions.len() - outcomes.len();
+        if !outcomes.is_empty() {
             self.outcomes.extend(outcomes);
-            left -= batch.len();
-        }
-        if left < questions.len() {
             self.cache.save("outcomes", &self.outcomes);
         }
-        self.waiting += left;
         Ok(())
     }
 
@@ -118,17 +127,18 @@ impl<'a> Rechecker<'a> {
         let passage = credentials::mask(&answer.answer).into_owned();
         let masked = |source: Source| Source { snippet: credentials::mask(&source.snippet).into_owned(), ..source };
         let quote = answer.sources.into_iter().next().map(|source| Quote { source: masked(source), passage });
-        let written = quote.as_ref().and_then(|quote| {
-            let about = self.library.root().file(&quote.source.path).metadata().ok()?;
-            Timestamp::try_from(about.modified().ok()?).ok()
-        });
         let is_close = |source: &Source| {
             let candidate = found.candidates.iter().find(|candidate| candidate.document.path == source.path);
             candidate.is_some_and(|near| near.signals.similarity >= CLOSE || near.signals.rare_cover >= COVER)
         };
-        let nearest = answer.related.into_iter().take(2).filter(is_close).map(masked).collect();
-        let first = self.outcome(id).map_or((quote.as_ref().map(Quote::digest), written), |known| known.first.clone());
+        let nearest = answer.related.into_iter().take(NEAREST).filter(is_close).map(masked).collect();
+        let first = self.outcome(id).map_or_else(|| self.first_outcome(quote.as_ref()), |known| known.first.clone());
         Ok(Outcome { state: state.into(), quote, nearest, first })
+    }
+
+    fn first_outcome(&self, quote: Option<&Quote>) -> FirstOutcome {
+        let stamp = quote.and_then(|quote| files::stamp(&self.library.root().file(&quote.source.path)));
+        FirstOutcome { digest: quote.map(Quote::digest), written: stamp.and_then(|(_, time)| time.try_into().ok()) }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Makes the report: collects the misses, groups them, asks them again, and gives each gap its state.
 
 use std::cmp::Reverse;
-use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -11,11 +10,12 @@ use rayon::prelude::*;
 use super::cache::Cache;
 use super::decisions::Decisions;
 use super::describe::{describe, locate};
-use super::group::{self, Asked};
 use super::likeness::Reader;
+use super::pace::{Pace, Progress};
 use super::recheck::Rechecker;
 use super::state::{judge, sample, settled};
-use super::{Gap, Report, State, buckets};
+use super::wording::{Asked, Wording};
+use super::{Gap, Report, State, buckets, group};
 use crate::feedback::{History, Record};
 use crate::index::{Library, ModelState, Status};
 use crate::lessons::question_id;
@@ -25,68 +25,53 @@ use crate::state::Saved;
 const RECHECKED_GAPS: usize = 1000;
 /// With no more passages than this left to encode, the index is worth waiting for.
 const FEW_PASSAGES: usize = 200;
+const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Options {
     /// Counts only what was asked from then on.
     pub since: Option<Timestamp>,
-    /// How long to go on asking questions again; `None` is until all are done.
+    /// How long to go on grouping new questions and asking questions again; `None` is until all are done.
     pub patience: Option<Duration>,
+    pub progress: Box<Progress>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { since: None, patience: Some(Duration::from_secs(3)) }
+        Self { since: None, patience: Some(PATIENCE), progress: Box::new(|_, _, _| ()) }
     }
 }
 
-/// One question, however it was spaced, capitalised and punctuated.
-pub(super) struct Wording<'a> {
-    pub id: &'a str,
-    /// Never empty; the oldest first.
-    pub misses: Vec<&'a Record>,
-    /// The latest answer to it that was voted helpful.
-    pub helped: Option<&'a Record>,
-}
-
-impl<'a> Wording<'a> {
-    pub fn last(&self) -> &'a Record {
-        self.misses[self.misses.len() - 1]
-    }
-
-    fn asked(&self) -> Asked<'a> {
-        (self.id, &self.last().question)
-    }
-}
-
-/// Blocks while the models read the questions that they have not seen.
+/// Blocks for about as long as the patience lasts. What is worked out is kept, so the next call goes on from there.
 pub fn report(library: &Library, history: &History, options: &Options) -> Result<Report> {
-    let status = caught_up(library, options.patience)?;
+    let status = caught_up(library, options.patience.unwrap_or_default())?;
     let (snapshot, models, decisions) = (library.snapshot(), library.models(), Decisions::load(library.root())?);
     let cache = Cache::new(library.root(), models.is_some());
     let deadline = options.patience.map(|patience| Instant::now() + patience);
-    let mut rechecker = Rechecker::new(library, &cache, is_ready(&status), deadline);
+    let pace = Pace { deadline, progress: &*options.progress };
+    let mut rechecker = Rechecker::new(library, &cache, is_ready(&status), pace);
     let never_models = status.models == ModelState::Unavailable;
 
     let ids: Vec<String> = history.records.par_iter().map(|record| question_id(&record.question)).collect();
-    let mut wordings = wordings(&ids, &history.records);
+    let mut wordings = Wording::all(&ids, &history.records);
     let unjudged = if never_models { 0 } else { drop_unconfirmed(&mut wordings, &mut rechecker)? };
     let asked: Vec<Asked> = wordings.iter().map(Wording::asked).collect();
-    let group_of = group::groups(&asked, &Reader::new(&snapshot, models.as_deref()), &cache)?;
-    if let Some(since) = options.since {
-        wordings.iter_mut().for_each(|wording| wording.misses.retain(|miss| miss.at >= Some(since)));
-        wordings.retain(|wording| !wording.misses.is_empty());
-        wordings.sort_by_key(|wording| Reverse(wording.misses.len()));
-    }
+    let group_of = group::groups(&asked, &Reader::new(&snapshot, models.as_deref()), &cache, pace)?;
+    let ungrouped = asked.iter().filter(|(id, _)| !group_of.contains_key(*id)).count();
+    let misses = wordings.iter().flat_map(|wording| &wording.misses);
+    let undated = if options.since.is_some() { misses.filter(|miss| miss.at.is_none()).count() } else { 0 };
+    Wording::keep_misses(&mut wordings, |_, miss| miss.at >= options.since);
 
-    let merged_into = merged(&group_of, &decisions);
-    let group = |wording: &&Wording| merged_into.get(&*group_of[wording.id]).copied().unwrap_or(&group_of[wording.id]);
-    let groups = buckets(&wordings, group);
-    let gap = |wordings: &Vec<&Wording>| {
+    let merged_into = decisions.merged(&group_of);
+    let groups = buckets(&wordings, |wording| {
+        let group = group_of.get(wording.id).map_or(wording.id, String::as_str);
+        merged_into.get(group).copied().unwrap_or(group)
+    });
+    let gap = |wordings: &[&Wording]| {
         let mut gap = describe(wordings);
         locate(&mut gap, &snapshot)?;
         let mut misses = wordings.iter().flat_map(|wording| &wording.misses);
         gap.keywords_only = never_models && misses.all(|miss| is_unconfirmed(miss) && miss.stub.is_none());
-        gap.merged = merged_into.contains_key(group(&wordings[0]));
+        gap.merged = group_of.get(wordings[0].id).is_some_and(|group| merged_into.contains_key(group.as_str()));
         gap.state = settled(&gap, wordings, decisions.about(&gap));
         anyhow::Ok(gap)
     };
@@ -103,29 +88,63 @@ pub fn report(library: &Library, history: &History, options: &Options) -> Result
         judge(gap, wordings, ruling, &rechecker);
     }
 
-    let notices = [
-        (unjudged > 0).then(|| {
-            format!("Refusals by keywords alone ({unjudged}) are left out until the models have asked them again.")
-        }),
-        (rechecker.waiting > 0).then(|| {
-            format!(
-                "Some questions ({}) are still to be asked of the documents as they are now; look again in a moment.",
-                rechecker.waiting
-            )
-        }),
-        (unchecked > 0).then(|| {
-            format!(
-                "Only the {RECHECKED_GAPS} most asked gaps are asked again. To check others, look at a shorter period."
-            )
-        }),
-        (models.is_none() && !gaps.is_empty())
-            .then(|| "The models are not loaded, so questions are grouped by the words that they share.".into()),
-        (history.unreadable > 0).then(|| {
-            format!("Lines of feedback.jsonl that hold no feedback ({}) were passed over.", history.unreadable)
-        }),
-    ];
+    let (waiting, by_words) = (rechecker.waiting, models.is_none() && !gaps.is_empty());
+    let notices = Caveats { unjudged, ungrouped, waiting, unchecked, undated, by_words }.notices(history);
     let (gaps, others) = gaps.into_iter().map(|(gap, _)| gap).partition(|gap| gap.state == State::Open);
-    Ok(Report { gaps, others, notices: notices.into_iter().flatten().collect(), unfinished: rechecker.waiting > 0 })
+    Ok(Report { gaps, others, notices, unfinished: ungrouped + waiting > 0 })
+}
+
+/// What a report leaves out, or could not check.
+struct Caveats {
+    unjudged: usize,
+    ungrouped: usize,
+    waiting: usize,
+    unchecked: usize,
+    undated: usize,
+    by_words: bool,
+}
+
+impl Caveats {
+    fn notices(self, history: &History) -> Vec<String> {
+        let Self { unjudged, ungrouped, waiting, unchecked, undated, by_words } = self;
+        let (unreadable, first) = (history.unreadable.len(), history.unreadable.first().unwrap_or(&0));
+        let notices = [
+            (
+                unjudged > 0,
+                format!("Refusals by keywords alone ({unjudged}) are left out until the models have asked them again."),
+            ),
+            (ungrouped > 0, format!("Some questions ({ungrouped}) are not grouped yet; look again in a moment.")),
+            (
+                waiting > 0,
+                format!(
+                    "Some questions ({waiting}) are still to be asked of the documents as they are now; \
+                     look again in a moment."
+                ),
+            ),
+            (
+                unchecked > 0,
+                format!(
+                    "Only the {RECHECKED_GAPS} most asked gaps are asked again. To check others, look at a shorter period."
+                ),
+            ),
+            (by_words, "The models are not loaded, so questions are grouped by the words that they share.".into()),
+            (
+                undated > 0,
+                format!(
+                    "Lines of feedback.jsonl with no time ({undated}) count in no period. \
+                     Write At with its zone, as in 2027-01-31T09:00:00Z."
+                ),
+            ),
+            (
+                unreadable > 0,
+                format!(
+                    "Lines of feedback.jsonl that hold no feedback ({unreadable}, the first is line {first}) were passed \
+                     over. Each must be one whole JSON object, with a Question, and with Helpful as true or false."
+                ),
+            ),
+        ];
+        notices.into_iter().filter_map(|(applies, notice)| applies.then_some(notice)).collect()
+    }
 }
 
 fn is_ready(status: &Status) -> bool {
@@ -133,31 +152,13 @@ fn is_ready(status: &Status) -> bool {
 }
 
 /// Whoever has just saved a runbook looks here next, so the index gets a moment to take it in.
-fn caught_up(library: &Library, patience: Option<Duration>) -> Result<Status> {
-    if library.status().searchable {
+fn caught_up(library: &Library, moment: Duration) -> Result<Status> {
+    if !moment.is_zero() && library.status().searchable {
         library.refresh()?;
     }
-    let (started, patience) = (Instant::now(), patience.unwrap_or_default());
+    let started = Instant::now();
     let is_far = |status: &Status| status.vectors.total > status.vectors.done + FEW_PASSAGES;
-    library.wait(|status| is_ready(status) || is_far(status) || started.elapsed() >= patience)
-}
-
-/// Those with a miss: the most asked first, and of equals the latest.
-fn wordings<'a>(ids: &'a [String], records: &'a [Record]) -> Vec<Wording<'a>> {
-    let same = buckets(ids.iter().zip(records).rev(), |(id, _)| *id).into_iter().map(|mut same| {
-        same.reverse();
-        same.sort_by_key(|(_, record)| record.at);
-        let records = || same.iter().map(|(_, record)| *record);
-        let is_miss = |record: &&Record| record.refused || !record.helpful;
-        Wording {
-            id: same[0].0,
-            misses: records().filter(is_miss).collect(),
-            helped: records().rfind(|record| !is_miss(record)),
-        }
-    });
-    let mut wordings: Vec<Wording> = same.filter(|wording| !wording.misses.is_empty()).collect();
-    wordings.sort_by_key(|wording| Reverse(wording.misses.len()));
-    wordings
+    library.wait(|status| is_ready(status) || is_far(status) || started.elapsed() >= moment)
 }
 
 /// A person's vote confirms a refusal as well as the models would.
@@ -167,29 +168,11 @@ fn is_unconfirmed(record: &Record) -> bool {
 
 /// Keeps a refusal by keywords alone only if the models refuse too. Returns how many they have yet to judge.
 fn drop_unconfirmed(wordings: &mut Vec<Wording>, rechecker: &mut Rechecker) -> Result<usize> {
-    let is_doubted = |wording: &Wording| wording.misses.iter().any(|miss| is_unconfirmed(miss));
-    let new = wordings.iter().filter(|wording| is_doubted(wording) && rechecker.outcome(wording.id).is_none());
-    rechecker.ask(new.map(Wording::asked).collect())?;
-    let mut unjudged = 0;
-    for wording in wordings.iter_mut().filter(|wording| is_doubted(wording)) {
-        let outcome = rechecker.outcome(wording.id).filter(|_| rechecker.has_models());
-        unjudged += usize::from(outcome.is_none());
-        if outcome.is_none_or(|outcome| !outcome.was_refused_at_first()) {
-            wording.misses.retain(|miss| !is_unconfirmed(miss));
-        }
-    }
-    wordings.retain(|wording| !wording.misses.is_empty());
-    Ok(unjudged)
-}
-
-/// For each group that people merged with another, the one that stands for them all.
-fn merged<'a>(group_of: &'a HashMap<String, String>, decisions: &Decisions) -> HashMap<&'a str, &'a str> {
-    let mut into: HashMap<&str, &str> = HashMap::new();
-    for ids in &decisions.merges {
-        let groups = ids.iter().filter_map(|id| group_of.get(id)).map(String::as_str);
-        let heads: HashSet<&str> = groups.map(|group| *into.entry(group).or_insert(group)).collect();
-        let Some(&head) = heads.iter().min() else { continue };
-        into.values_mut().filter(|other| heads.contains(**other)).for_each(|other| *other = head);
-    }
-    into
+    let doubted = wordings.iter().filter(|wording| wording.misses.iter().any(|miss| is_unconfirmed(miss)));
+    let doubted: Vec<Asked> = doubted.map(Wording::asked).collect();
+    rechecker.ask(doubted.iter().copied().filter(|(id, _)| rechecker.outcome(id).is_none()).collect())?;
+    let has_models = rechecker.has_models();
+    let is_refused = |id: &str| Some(rechecker.outcome(id).filter(|_| has_models)?.was_refused_at_first());
+    Wording::keep_misses(wordings, |id, miss| !is_unconfirmed(miss) || is_refused(id) == Some(true));
+    Ok(doubted.iter().filter(|(id, _)| is_refused(id).is_none()).count())
 }

@@ -2,8 +2,8 @@
 
 use super::decisions::Ruling;
 use super::recheck::{Rechecker, digest};
-use super::report::Wording;
-use super::{Gap, State};
+use super::wording::Wording;
+use super::{Gap, Quote, State};
 use crate::feedback::Record;
 
 const RECHECKED_WORDINGS: usize = 3;
@@ -35,15 +35,18 @@ pub fn sample<'a>(wordings: &[&'a Wording<'a>]) -> impl Iterator<Item = &'a Word
 pub fn judge(gap: &mut Gap, wordings: &[&Wording], ruling: Option<&Ruling>, rechecker: &Rechecker) {
     let asked: Vec<_> =
         sample(wordings).filter_map(|wording| Some((wording.last(), rechecker.outcome(wording.id)?))).collect();
-    let quoted = asked.iter().filter_map(|(_, outcome)| Some(&outcome.quote.as_ref()?.source));
-    let mut near = quoted.chain(asked.iter().flat_map(|(_, outcome)| &outcome.nearest));
-    gap.nearest = near.find(|source| source.path != gap.path).cloned();
+    // An answer that was found wanting and has not changed covers nothing.
+    let better: Vec<&Quote> = asked.iter().filter_map(|(miss, outcome)| outcome.better_than(miss)).collect();
+    let unquoted = asked.iter().flat_map(|(_, outcome)| &outcome.nearest);
+    gap.nearest = better.iter().map(|quote| &quote.source).chain(unquoted).find(|near| near.path != gap.path).cloned();
 
-    let (better, same): (Vec<_>, Vec<_>) = asked.iter().partition(|(miss, outcome)| outcome.improves_on(miss));
-    let is_enough = better.len() >= same.len() && same.iter().all(|(miss, _)| miss.refused);
-    let quote = better.first().and_then(|(_, outcome)| outcome.quote.as_ref()).filter(|_| is_enough);
-    let rejected = ruling.and_then(|ruling| ruling.answer.as_ref());
-    let Some(quote) = quote.filter(|quote| Some(&quote.digest()) != rejected) else { return };
+    let poor_answer_stands = asked.iter().any(|(miss, outcome)| !miss.refused && outcome.better_than(miss).is_none());
+    let Some(&quote) = better.first().filter(|_| 2 * better.len() >= asked.len() && !poor_answer_stands) else {
+        return;
+    };
+    if ruling.and_then(|ruling| ruling.answer.as_ref()).is_some_and(|rejected| *rejected == quote.digest()) {
+        return;
+    }
     let is_on_new_answer = |vote: &Record| asked.iter().all(|(miss, _)| digest(&miss.answer) != digest(&vote.answer));
     gap.state =
         if later_votes(gap, wordings, ruling).any(is_on_new_answer) { State::Closed } else { State::ProbablyClosed };

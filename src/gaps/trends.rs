@@ -15,6 +15,8 @@ const WEEK: i64 = 7 * 86_400;
 const MONDAY: i64 = -3 * 86_400;
 const WEEKS: i64 = 26;
 const LISTED: usize = 5;
+/// Each document is ranked as if it had this many helpful votes more, so that one complaint does not top the list.
+const BENEFIT_OF_DOUBT: usize = 2;
 /// The lists are drawn from this many of the most used documents.
 const CONSIDERED: usize = 500;
 
@@ -101,8 +103,7 @@ impl Trends {
             used.iter().filter(|(used, age)| wanted(used, age)).take(LISTED).map(|(used, _)| used.clone()).collect()
         };
         let most_used = first(&used, |_, _| true);
-        // As if each had two helpful votes more, so that a single complaint does not top the list.
-        used.sort_by_key(|(Used { tally, .. }, _)| percent(tally.helpful + 2, tally.unhelpful));
+        used.sort_by_key(|(Used { tally, .. }, _)| percent(tally.helpful + BENEFIT_OF_DOUBT, tally.unhelpful));
         let least_helpful = first(&used, |used, _| used.tally.unhelpful > 0);
         used.sort_by_key(|(_, age)| (age.latest.is_none(), age.latest));
         Ok(Self { weeks: weeks(&events), most_used, least_helpful, stalest: first(&used, |_, age| age.stale) })
@@ -156,7 +157,7 @@ mod tests {
             helpful,
             ..Record::default()
         };
-        let used = |day, id: &str| Use { id: id.into(), at: at(day), paths: Vec::new() };
+        let used = |day, id: &str| Use { id: id.into(), at: at(day), paths: Default::default() };
         let records =
             [record("03-03", "a", true, false), record("03-09", "b", false, true), record("03-17", "c", false, false)];
         let weeks = weeks(&events(&records, &[used("03-09", "b"), used("03-04", "d")]));

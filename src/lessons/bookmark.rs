@@ -7,6 +7,7 @@ use anyhow::Result;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
+use super::shared_share;
 use crate::corpus::Document;
 use crate::index::{Library, Place, Snapshot, terms};
 
@@ -19,7 +20,7 @@ const SEARCHED: usize = 20;
 
 type Found = (Arc<Document>, usize);
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Bookmark {
     pub path: String,
     pub trail: Vec<String>,
@@ -62,7 +63,7 @@ impl Bookmark {
                 found.pop().filter(|_| found.is_empty())
             }
         };
-        Ok(found.filter(|(document, at)| is_written(document, *at)))
+        Ok(found.filter(|(document, at)| !document.is_stub(*at)))
     }
 
     /// Of several sections with its trail, the one that reads most like it.
@@ -80,7 +81,7 @@ impl Bookmark {
 
     fn likeness(&self, document: &Document, section: usize) -> f32 {
         let theirs = terms_of(document, section);
-        2.0 * self.terms.intersection(&theirs).count() as f32 / (self.terms.len() + theirs.len()).max(1) as f32
+        shared_share(self.terms.intersection(&theirs).count(), [self.terms.len(), theirs.len()])
     }
 
     /// Those that hold most of its terms.
@@ -110,10 +111,6 @@ pub fn named(snapshot: &Snapshot, address: &str) -> Result<Option<Found>> {
         let at = if anchor.is_empty() { first() } else { document.section_with_anchor(&read(anchor))? };
         Some((document, at))
     }))
-}
-
-pub fn is_written(document: &Document, section: usize) -> bool {
-    !document.is_stub(section)
 }
 
 /// The words of a section and of those under it.

@@ -2,6 +2,7 @@
 //!
 //! A lesson holds no answer. It points to a section, which is quoted as it stands today.
 
+mod book;
 mod bookmark;
 mod rewording;
 
@@ -9,39 +10,21 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::corpus::Document;
 use crate::index::Library;
-use crate::retrieve::Retrieval;
+use crate::retrieve::{Query, Retrieval};
 use crate::root::Root;
 use crate::state::Saved;
 use crate::{corpus, files};
+use book::{Book, Lesson};
 use bookmark::Bookmark;
 
 const MAX_LESSONS: usize = 5000;
 const NOTICE: &str = "This answer was taught";
-
-#[derive(Default, Serialize, Deserialize)]
-struct Book {
-    /// The oldest first.
-    lessons: Vec<Lesson>,
-}
-
-impl Saved for Book {
-    const FILE: &str = "lessons.json";
-    const FORMAT: u32 = 1;
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct Lesson {
-    id: String,
-    question: String,
-    /// The question as retrieval reads it, by which it is known again.
-    read_as: String,
-    at: Timestamp,
-    section: Bookmark,
-}
+const ID_DIGITS: usize = 12;
 
 /// The section that a lesson gives for a question.
 pub struct Taught {
@@ -84,16 +67,11 @@ pub enum LessonError {
 pub fn teach(library: &Library, question: &str, section: &str) -> Result<String, LessonError> {
     let snapshot = library.snapshot();
     let (document, at) = bookmark::named(&snapshot, section)?.ok_or(LessonError::NoSuchSection(section.into()))?;
-    if !bookmark::is_written(&document, at) {
+    if document.is_stub(at) {
         return Err(LessonError::Unwritten(section.into()));
     }
-    let lesson = Lesson {
-        id: question_id(question),
-        question: question.into(),
-        read_as: crate::retrieve::Query::new(question, &snapshot, library.models().as_deref())?.text,
-        at: Timestamp::now(),
-        section: Bookmark::new(library, &document, at)?,
-    };
+    let read_as = Query::new(question, &snapshot, library.models().as_deref())?.text;
+    let lesson = Lesson::new(question, read_as, Bookmark::new(library, &document, at)?);
     Book::change(library.root(), |book| {
         book.lessons.retain(|earlier| earlier.id != lesson.id);
         let id = (book.lessons.len() < MAX_LESSONS).then(|| lesson.id.clone()).ok_or(LessonError::Full)?;
@@ -102,40 +80,52 @@ pub fn teach(library: &Library, question: &str, section: &str) -> Result<String,
     })?
 }
 
-/// Returns the question of the lesson undone.
-pub fn undo(root: &Root, id: &str) -> Result<String, LessonError> {
-    let question = question_of(root, id)?.ok_or(LessonError::NoSuchLesson(id.into()))?;
-    Book::change(root, |book| book.lessons.retain(|lesson| lesson.id != id))?;
-    Ok(question)
+pub fn undo(root: &Root, id: &str) -> Result<(), LessonError> {
+    question_of(root, id)?.ok_or(LessonError::NoSuchLesson(id.into()))?;
+    Ok(Book::change(root, |book| book.lessons.retain(|lesson| lesson.id != id))?)
 }
 
 pub fn question_of(root: &Root, id: &str) -> Result<Option<String>> {
-    Ok(Book::load(root)?.lessons.into_iter().find(|lesson| lesson.id == id).map(|lesson| lesson.question))
+    Ok(Book::latest(root)?.lessons.iter().find(|lesson| lesson.id == id).map(|lesson| lesson.question.clone()))
+}
+
+/// Undoes the lessons whose question `is_erased` picks, and returns how many they were.
+pub fn erase(root: &Root, is_erased: impl Fn(&str) -> bool) -> Result<usize> {
+    if !Book::latest(root)?.lessons.iter().any(|lesson| is_erased(&lesson.question)) {
+        return Ok(0);
+    }
+    Book::change(root, |book| book.lessons.extract_if(.., |lesson| is_erased(&lesson.question)).count())
 }
 
 /// Blocks. The latest first.
 pub fn list(library: &Library) -> Result<Vec<Listed>> {
-    let listed = |Lesson { id, question, at, section, .. }: Lesson| {
-        let now = section.open(library)?;
-        let url = now.as_ref().map(|(document, at)| corpus::url(&document.path, &document.sections[*at].anchor));
-        let (path, trail) = now.map_or((section.path, section.trail), |(document, at)| {
-            (document.path.clone(), document.sections[at].trail.clone())
-        });
-        Ok(Listed { id, question, at, path, heading: trail.join(" > "), lapsed: url.is_none(), url })
+    let listed = |lesson: &Lesson| {
+        let now = lesson.section.open(library)?;
+        let (path, trail, url) = match &now {
+            Some((document, at)) => {
+                let section = &document.sections[*at];
+                (&document.path, &section.trail, Some(corpus::url(&document.path, &section.anchor)))
+            }
+            None => (&lesson.section.path, &lesson.section.trail, None),
+        };
+        let (id, question, at) = (lesson.id.clone(), lesson.question.clone(), lesson.at);
+        Ok(Listed { id, question, at, path: path.clone(), heading: trail.join(" > "), lapsed: url.is_none(), url })
     };
-    Book::load(library.root())?.lessons.into_iter().rev().map(listed).collect()
+    Book::latest(library.root())?.lessons.iter().rev().map(listed).collect()
 }
 
 /// Changes whenever the lessons do.
 pub fn fingerprint(root: &Root) -> String {
-    files::sha256(std::fs::read(root.state_dir().join(Book::FILE)).unwrap_or_default())
+    format!("{:?}", Book::edition(root).map(|(_, stamp)| stamp))
 }
 
 /// With no lessons this costs one look for their file. Damaged lessons must not keep an answer from whoever is on call.
 pub fn recall(library: &Library, found: &Retrieval) -> Option<Taught> {
     let recall = || -> Result<Option<Taught>> {
-        let lessons = Book::load(library.root())?.lessons;
-        let Some((lesson, document, section)) = rewording::closest(library, &lessons, found)? else { return Ok(None) };
+        let book = Book::latest(library.root())?;
+        let Some((lesson, document, section)) = rewording::closest(library, &book.lessons, found)? else {
+            return Ok(None);
+        };
         let (day, id) = (lesson.at.to_string(), &lesson.id);
         let notice = format!(
             "{NOTICE}: on {day:.10} someone said that this section answers this question or one like it (lesson {id})."
@@ -150,11 +140,31 @@ pub fn is_notice(notice: &str) -> bool {
     notice.starts_with(NOTICE)
 }
 
-/// Twelve hexadecimal digits, the same for questions that differ only in case, spacing and punctuation.
+/// The same for questions that differ only in case, spacing, punctuation and how their accents are stored.
 pub fn question_id(question: &str) -> String {
-    let lowered = question.to_lowercase();
+    let lowered = if question.is_ascii() {
+        question.to_ascii_lowercase()
+    } else {
+        String::from_iter(question.nfc()).to_lowercase()
+    };
     let words: Vec<&str> = lowered.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut id = files::sha256(words.join(" "));
-    id.truncate(12);
+    id.truncate(ID_DIGITS);
     id
+}
+
+/// From 0 to 1, for two sets of these `sizes`.
+fn shared_share(shared: usize, sizes: [usize; 2]) -> f32 {
+    2.0 * shared as f32 / (sizes[0] + sizes[1]).max(1) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_keeps_its_id_however_it_is_typed() {
+        assert_eq!(question_id("How do I renew the café licence?"), "7e4a1ab5e6f7");
+        assert_eq!(question_id(" how do I RENEW the cafe\u{301}\u{a0}licence"), "7e4a1ab5e6f7");
+    }
 }

@@ -3,12 +3,13 @@
 //! A near miss is close as a whole and differs in one word: another system, or the opposite act. So each telling word
 //! of the question needs a counterpart in the taught question or in the section.
 
+use std::cell::LazyCell;
 use std::collections::HashSet;
 use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::{Lesson, bookmark, question_id};
+use super::{Lesson, bookmark, question_id, shared_share};
 use crate::corpus::Document;
 use crate::index::{Library, Meaning, terms};
 use crate::model::Vector;
@@ -19,6 +20,8 @@ const COMPARED: usize = 6;
 /// The least cosine between the two questions, and the most that a word without a counterpart may matter.
 const CLOSE_IN_MEANING: f32 = 0.6;
 const MOST_STRAY: f32 = 0.25;
+/// A word this close to another has its counterpart.
+const COUNTERPART: f32 = 0.8;
 /// Without the models: the share of their words that the two questions have in common.
 const SHARED_WORDS: f32 = 0.6;
 /// Words that vectors put side by side, although a procedure for one is wrong for the other.
@@ -43,28 +46,17 @@ pub fn closest<'a>(
     lessons: &'a [Lesson],
     found: &Retrieval,
 ) -> Result<Option<(&'a Lesson, Arc<Document>, usize)>> {
-    if lessons.is_empty() {
-        return Ok(None);
-    }
     let (query, models) = (&found.query, library.models());
-    let (asked, id) = (term_set([query.text.as_str()]), question_id(&query.text));
-    let shared = |lesson: &Lesson| {
-        let taught = term_set([lesson.read_as.as_str()]);
-        let is_same = taught == asked && question_id(&lesson.read_as) == id;
-        let share = 2.0 * taught.intersection(&asked).count() as f32 / (taught.len() + asked.len()).max(1) as f32;
-        share + f32::from(is_same)
-    };
-    let mut near: Vec<(f32, &Lesson)> = lessons.iter().rev().map(|lesson| (shared(lesson), lesson)).collect();
-    near.sort_by(|a, b| b.0.total_cmp(&a.0));
-    near.truncate(near.partition_point(|(share, _)| *share > 0.0).min(COMPARED));
-
-    let meaning =
-        models.as_deref().filter(|_| !near.is_empty()).map(|models| (Meaning::of(&query.text, models), models));
+    let near = sharing_most_words(lessons, query);
+    let models = models.as_deref().filter(|_| !near.is_empty());
+    let meaning = models.map(|models| (Meaning::of(&query.text, models), models));
     let mut best = None;
-    for (share, lesson) in near {
+    for Near { lesson, is_same, share } in near {
         let meanings = meaning.as_ref().map(|(asked, models)| (asked, Meaning::of(&lesson.read_as, models)));
-        let likeness = meanings.as_ref().map_or(share, |(asked, taught)| cosine(&asked.vector, &taught.vector));
-        let least = if meanings.is_some() { CLOSE_IN_MEANING } else { SHARED_WORDS };
+        let (likeness, least) = match &meanings {
+            Some((asked, taught)) => (cosine(&asked.vector, &taught.vector), CLOSE_IN_MEANING),
+            None => (share, SHARED_WORDS),
+        };
         if likeness < least || best.as_ref().is_some_and(|(better, _)| *better >= likeness) {
             continue;
         }
@@ -72,13 +64,37 @@ pub fn closest<'a>(
         let pair = Pair::new(query, lesson, &document, section);
         let says_the_same = match &meanings {
             Some((asked, taught)) => pair.stray(asked, taught) < MOST_STRAY,
-            None => asked.iter().all(|term| pair.knows(term)),
+            None => pair.asked.iter().all(|term| pair.knows(term)),
         };
-        if !pair.names_another() && (share > 1.0 || (says_the_same && !pair.is_opposite())) {
+        if !pair.names_another() && (is_same || (says_the_same && !pair.is_opposite())) {
             best = Some((likeness, (lesson, document, section)));
         }
     }
     Ok(best.map(|(_, found)| found))
+}
+
+struct Near<'a> {
+    lesson: &'a Lesson,
+    /// It was taught for this very question.
+    is_same: bool,
+    /// Of their words, those that the two have in common.
+    share: f32,
+}
+
+/// The likeliest first, and of equals the latest.
+fn sharing_most_words<'a>(lessons: &'a [Lesson], query: &Query) -> Vec<Near<'a>> {
+    let asked = LazyCell::new(|| term_set([query.text.as_str()]));
+    let compare = |lesson: &'a Lesson| {
+        let taught = lesson.terms();
+        let is_same = *taught == *asked && question_id(&lesson.read_as) == question_id(&query.text);
+        let share =
+            if is_same { 1.0 } else { shared_share(taught.intersection(&asked).count(), [taught.len(), asked.len()]) };
+        (share > 0.0).then_some(Near { lesson, is_same, share })
+    };
+    let mut near: Vec<Near> = lessons.iter().rev().filter_map(compare).collect();
+    near.sort_by(|a, b| b.is_same.cmp(&a.is_same).then(b.share.total_cmp(&a.share)));
+    near.truncate(COMPARED);
+    near
 }
 
 /// A question beside a lesson.
@@ -129,7 +145,7 @@ impl<'a> Pair<'a> {
         let longest = asked.words.iter().map(|word| word.length()).fold(f32::MIN_POSITIVE, f32::max);
         let strays = asked.words.iter().filter(|word| !self.knows(&word.term)).map(|word| {
             let nearest = taught.words.iter().map(|other| cosine(&word.vector, &other.vector)).fold(0.0, f32::max);
-            (word.length() / longest).powi(2) * (0.8 - nearest)
+            (word.length() / longest).powi(2) * (COUNTERPART - nearest)
         });
         strays.fold(0.0, f32::max)
     }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::mailbox::{LEAD, Line, Mailbox, USER};
 use super::protocol::{Message, Phase};
@@ -51,8 +51,9 @@ pub fn lead(crew: &Crew, workers: &[String], has_ended: impl Fn(usize) -> bool) 
             crew.cut_short.lock().get_or_insert(reason);
         }
         if is_done || crew.cut_short.lock().is_some() {
-            let untold = lines.iter_mut().filter(|line| !line.state.told_to_stop && line.state.phase != Phase::Stopped);
-            untold.into_iter().try_for_each(|line| line.send(Message::Shutdown))?;
+            for line in lines.iter_mut().filter(|line| !line.state.told_to_stop && line.state.phase != Phase::Stopped) {
+                line.send(Message::Shutdown)?;
+            }
         }
         std::thread::sleep(TICK);
     }
@@ -66,7 +67,7 @@ fn judge(crew: &Crew, id: String, outline: &str, links: &[String]) -> Result<Mes
         return rejected(format!("give an outline of at most {MAX_OUTLINE_BYTES} bytes"));
     }
     let (locked, tasks, snapshot) = (crew.board().lock()?, crew.board().tasks()?, crew.library.snapshot());
-    let mut task = tasks.iter().find(|task| task.id == id).cloned().context("the task's file was deleted")?;
+    let mut task = crew.board().known_task(&id)?;
     for link in links {
         let link = if link.starts_with("kb/") { format!("/{link}") } else { link.clone() };
         if matches!(snapshot.resolve(&task.path, &link), Target::Document { .. } | Target::External(_)) {

@@ -87,15 +87,7 @@ impl Crew {
         options: Options,
     ) -> Result<Arc<Self>> {
         let root = library.root().clone();
-        // An engine of its own, so that drafts take none of the places that questions wait for.
-        let engine = Engine::new(library.clone(), engine)?;
-        ensure!(
-            engine.kind() != EngineKind::Local,
-            "the local engine only quotes, so it cannot write; add --engine api or --engine claude, or use \
-             \"Write this runbook\" on the Gaps page of `kb serve`, which needs no model"
-        );
-        spend::check_settings(&root, engine.kind())?;
-        spend::check(&root)?;
+        let engine = writer(&library, engine)?;
         let evidence = Arc::new(Evidence::read(&root, &options.evidence)?);
         let board = Board::new(&root);
         let locked = board.lock()?;
@@ -173,6 +165,19 @@ impl Crew {
         let summary = Summary { started: self.started, tokens: self.tokens.load(Relaxed), ended, cut_short };
         board::store(&self.board().dir().join("run.json"), &summary).map(|()| summary)
     }
+}
+
+/// An engine that may write now. Drafts get one of their own, so that they take no place that a question waits for.
+pub fn writer(library: &Arc<Library>, kind: Option<EngineKind>) -> Result<Engine> {
+    let engine = Engine::new(library.clone(), kind)?;
+    ensure!(
+        engine.kind() != EngineKind::Local,
+        "the local engine only quotes, so it cannot write; add --engine api or --engine claude, or use \
+         \"Write this runbook\" on the Gaps page of `kb serve`, which needs no model"
+    );
+    spend::check_settings(library.root(), engine.kind())?;
+    spend::check(library.root())?;
+    Ok(engine)
 }
 
 pub fn is_running(root: &Root) -> Result<bool> {

@@ -31,9 +31,10 @@ impl Desk {
     }
 
     /// With a poor answer from the document at `path`, so that the gap is to fix it.
-    async fn fixing(path: &str, bytes: &str) -> Self {
-        let desk = Self::new(Folder::with(&[(path, bytes)]), &[]).await;
-        let question = "How do I roll back a deploy?";
+    async fn fixing(path: &str, bytes: impl AsRef<[u8]>) -> Self {
+        let folder = Folder::with(&[]);
+        folder.write(path, bytes);
+        let (desk, question) = (Self::new(folder, &[]).await, "How do I roll back a deploy?");
         let answer = desk.server.ask(question).await;
         let vote = json!({ "question": question, "answer": answer["answer"], "id": answer["id"], "helpful": false });
         assert_eq!(desk.server.post("/feedback", vote).await.status(), 204);
@@ -137,6 +138,36 @@ async fn a_file_that_changed_meanwhile_is_compared_first_and_keeps_its_line_ends
     assert_has(&compared.html, "<del>A colleague");
     assert_eq!(desk.press(&compared, "approve").await.status, 200);
     assert_eq!(desk.folder.read(path), crlf(&DEPLOY.replace("Pause", "Halt")));
+}
+
+#[tokio::test]
+async fn letters_that_could_not_be_read_are_not_written_over() {
+    let (path, western) = ("kb/manual/deploy.md", [DEPLOY.as_bytes(), b"\nMeet at the caf\xe9.\n"].concat());
+    let desk = Desk::fixing(path, &western).await;
+    let editor = desk.editor().await;
+    let text = editor.field("text").replace("Pause", "Halt");
+    let review = desk.save(&editor, path, &text).await;
+    assert_has(desk.press(&review, "approve").await.html, "not in UTF-8");
+    let editor = desk.get(&format!("{}/edit", review.address)).await;
+    desk.press(&desk.save(&editor, path, &text.replace('\u{fffd}', "é")).await, "approve").await;
+    assert_has(desk.folder.read(path), "café");
+}
+
+#[tokio::test]
+async fn forgetting_a_question_leaves_its_draft_and_the_runbooks_commands_whole() {
+    let (path, folder) = ("kb/manual/deploy.md", asked(&[]));
+    let question = "Quuxley Ltd is down after\nskiff rollback <service>";
+    let vote = json!({ "Question": question, "Answer": format!("x ({path})"), "Helpful": false, "Note": "completed" });
+    folder.write("feedback.jsonl", vote.to_string());
+    let desk = Desk::new(folder, &[]).await;
+    let editor = desk.editor().await;
+    let review = desk.save(&editor, path, &editor.field("text").replace("Pause", "Halt")).await;
+    assert_eq!(desk.folder.run(&["forget", &editor.field("gap"), "--json"]).json()["draftFiles"], 1);
+
+    let stored = desk.folder.read(&format!(".kb/state/drafts/tasks/{}.json", &review.address["/drafts/".len()..]));
+    assert!(!stored.contains("Quuxley"), "{stored}");
+    desk.press(&desk.get(&review.address).await, "approve").await;
+    assert_eq!(desk.folder.read(path), DEPLOY.replace("Pause", "Halt"));
 }
 
 #[tokio::test]

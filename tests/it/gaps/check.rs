@@ -5,7 +5,8 @@ use super::*;
 #[test]
 fn sound_documents_pass() {
     let folder = team();
-    let links = "# Index\n\n[a](deploy.md#release) [b](#index) [c](../../notes.md) [d](https://example.com/x) ![e](e%20f.png)\n";
+    let links = "# Index\n\n[a](deploy.md#release) [b](#index) [c](../../notes.md) [d](https://example.com/x) ![e](e%20f.png)\n\n\
+                 [f](<%= page.url %>)\n";
     for (path, text) in [("kb/manual/index.md", links), ("notes.md", ""), ("kb/manual/e f.png", "")] {
         folder.write(path, text);
     }
@@ -22,15 +23,11 @@ fn each_kind_of_problem_is_named_with_its_line() {
         format!("{front}# A\n\n[x](gone.md)\n[y](deploy.md#gone)\n\nUse {token}\n\n## Fix\n\nTODO\n"),
     );
     folder.write("kb/manual/old.md", DEPLOY.replace("skiff rollback", "skiff revert"));
+    folder.write("kb/manual/western.md", b"# Lunch\n\nAsk at the caf\xe9.\n");
     let ran = folder.run(&["check", "--json"]);
-    let problems = ran
-        .json()
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|found| format!("{} {}", text(&found["kind"]), found["line"]))
-        .collect::<Vec<_>>();
-    assert_eq!(problems, ["review 1", "link 7", "anchor 8", "credential 10", "stub 12", "duplicate 9"]);
+    let summary = |found: &Value| format!("{} {}", text(&found["kind"]), found["line"]);
+    let problems = Vec::from_iter(ran.json().as_array().unwrap().iter().map(summary));
+    assert_eq!(problems, ["review 1", "link 7", "anchor 8", "credential 10", "stub 12", "duplicate 9", "encoding 3"]);
     assert!(ran.code == 1 && !ran.stdout.contains(&token));
-    run(&folder, &["check", "--skip", "review,link,anchor,credential,stub,duplicate"]);
+    run(&folder, &["check", "--skip", "review,link,anchor,credential,stub,duplicate,encoding"]);
 }

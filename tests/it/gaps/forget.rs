@@ -34,6 +34,17 @@ async fn no_file_and_no_running_server_keeps_the_question() {
 }
 
 #[test]
+fn the_id_beside_a_title_erases_that_question() {
+    let folder = team();
+    let earlier = refusal("renew Zorblax", LONG_AGO);
+    folder.write("feedback.jsonl", earlier.clone() + &refusal(UNCOVERED, "2020-01-07T00:00:00Z"));
+    let list = run(&folder, &["gaps"]);
+    let (_, id) = list.split_once(&format!("2×  {UNCOVERED} [")).unwrap();
+    run(&folder, &["forget", id.split(']').next().unwrap()]);
+    assert_eq!(folder.read("feedback.jsonl"), earlier);
+}
+
+#[test]
 fn lines_appended_meanwhile_are_kept() {
     let folder = team();
     let (path, log) = (folder.dir.join("feedback.jsonl"), kb::feedback::Log::new(folder.root()));

@@ -40,6 +40,18 @@ fn a_lesson_follows_renames_and_lapses_without_moving_to_a_twin() {
     assert_eq!(folder.run(&["lessons", "--json"]).json()[0]["lapsed"], true);
 }
 
+#[tokio::test]
+async fn a_running_server_follows_what_is_taught_and_undone_beside_it() {
+    let folder = team();
+    let server = folder.serve().ready().await;
+    for section in [SECTION, "kb/manual/deploy.md#release"] {
+        run(&folder, &["lessons", "teach", TAUGHT, section]);
+        assert_eq!(server.ask(TAUGHT).await["sources"][0]["url"], format!("/{section}"));
+    }
+    run(&folder, &["lessons", "undo", &kb::lessons::question_id(TAUGHT)]);
+    assert_eq!(server.ask(TAUGHT).await["notInKb"], true);
+}
+
 #[test]
 fn damaged_lessons_are_neither_in_the_way_nor_written_over() {
     let folder = team();

@@ -2,6 +2,7 @@
 
 mod browser;
 mod check;
+mod file;
 mod forget;
 mod lessons;
 mod states;
@@ -15,6 +16,7 @@ const DEPLOY: &str = "# Deploying\n\n## Release\n\nRun `skiff release` once the 
 const LICENCE: &str = "# Renew the Zorblax licence\n\nTo renew the Zorblax licence, run `zorblax renew --year`.\n";
 const COVERED: &str = "How do I roll back a deploy?";
 const UNCOVERED: &str = "How do I renew the Zorblax licence?";
+const LONG_AGO: &str = "2020-01-06T00:00:00Z";
 
 fn team() -> Folder {
     Folder::with(&[("kb/manual/deploy.md", DEPLOY)])
@@ -40,6 +42,10 @@ async fn vote(server: &Server, question: &str, helpful: bool) {
     let answer = server.ask(question).await;
     let vote = json!({ "question": question, "answer": answer["answer"], "helpful": helpful, "id": answer["id"] });
     assert_eq!(server.post("/feedback", vote).await.status(), 204);
+}
+
+fn titles(folder: &Folder) -> Vec<String> {
+    gaps(folder).iter().map(|gap| text(&gap["title"]).into()).collect()
 }
 
 fn text(value: &Value) -> &str {

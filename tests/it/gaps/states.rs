@@ -1,8 +1,10 @@
 //! How gaps close, reopen and merge, and how they are listed.
 
-use super::*;
+use std::time::Duration;
 
-const LONG_AGO: &str = "2020-01-06T00:00:00Z";
+use kb::gaps::{Options, report};
+
+use super::*;
 
 fn states(folder: &Folder) -> Vec<String> {
     gaps(folder).iter().map(|gap| text(&gap["state"]).into()).collect()
@@ -76,7 +78,40 @@ fn merges_and_dismissals_outlast_the_cache() {
     run(&folder, &["gaps", "split", &seats]);
     run(&folder, &["gaps", "reopen", &bread]);
     assert_eq!(states(&folder), ["open"; 3]);
-    assert_eq!(folder.run(&["gaps", "dismiss", "nothing"]).code, 2);
+    for mistake in [&["gaps", "dismiss", "nothing"][..], &["gaps", "split", &seats], &["gaps", "merge", &seats, &seats]]
+    {
+        assert_eq!(folder.run(mistake).code, 2, "{mistake:?}");
+    }
+    assert_eq!(
+        folder.run(&["gaps", "dismiss", &bread, "--json"]).json(),
+        json!({ "id": bread, "title": "banana bread" })
+    );
+}
+
+#[test]
+fn grouping_ends_with_the_patience_and_reports_its_progress() {
+    let folder = team();
+    folder.write("feedback.jsonl", refusal(UNCOVERED, LONG_AGO) + &refusal("renew the Zorblax licence", LONG_AGO));
+    let (library, history) = (folder.library(), kb::feedback::Log::new(folder.root()).read().unwrap());
+    let hurried =
+        || report(&library, &history, &Options { patience: Some(Duration::ZERO), ..Options::default() }).unwrap();
+    let partial = hurried();
+    assert!(partial.unfinished && partial.gaps.len() == 2 && partial.notices[0].contains("not grouped yet"));
+
+    let (sender, told) = std::sync::mpsc::channel();
+    let progress = Box::new(move |_: &str, done, total| sender.send((done, total)).unwrap());
+    report(&library, &history, &Options { since: None, patience: None, progress }).unwrap();
+    assert_eq!(Vec::from_iter(told), [(2, 2); 2], "grouped, then asked again");
+    let whole = hurried();
+    assert!(!whole.unfinished && whole.gaps.len() == 1);
+}
+
+#[test]
+fn a_document_whose_answer_did_not_help_is_not_said_to_cover_the_gap() {
+    let folder = team();
+    let poor = json!({ "Question": COVERED, "Answer": "Revert it", "Helpful": false, "At": LONG_AGO });
+    folder.write("feedback.jsonl", poor.to_string());
+    assert_eq!((&gaps(&folder)[0]["action"], &gaps(&folder)[0]["nearest"]), (&"create".into(), &Value::Null));
 }
 
 #[test]
@@ -85,7 +120,7 @@ fn a_period_and_the_exports_list_the_same_gaps() {
     folder.write("feedback.jsonl", refusal(UNCOVERED, LONG_AGO) + &refusal("=SUM(A1) <b>quux", "2020-03-02T10:00:00Z"));
     let listed = |format| run(&folder, &["gaps", "--since", "2020-03-02", format]);
     assert!(listed("--csv").contains(",'=SUM(A1) <b>quux,1,open,create,") && listed("--csv").lines().count() == 2);
-    assert!(listed("--markdown").contains("## =SUM(A1) \\<b\\>quux") && !listed("--markdown").contains("Zorblax"));
+    assert!(listed("--markdown").contains("## \\=SUM(A1) \\<b>quux") && !listed("--markdown").contains("Zorblax"));
     assert_eq!(folder.run(&["gaps", "--since", "7d", "--json"]).json(), json!([]));
 }
 

@@ -1,4 +1,4 @@
-//! Taking lines out of the file while others append to it, and telling running services so.
+//! Rewriting the file while others append to it, and telling running services that a question was erased.
 
 use std::fs::File;
 use std::io::{Read, Seek, Write};
@@ -6,38 +6,53 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::read::{decode, records_in};
-use super::{Log, Record};
+use super::read::records_in;
+use super::{Log, Record, lines};
 use crate::{answer, files};
 
 impl Log {
     /// Blocks. Removes the records that `is_erased` picks and the unreadable lines that `is_remnant` picks, and
-    /// returns how many lines that touched. All other lines stay as they are, byte for byte.
+    /// returns how many lines that touched. All other lines stay as they are, in UTF-8.
     pub fn erase(&self, is_erased: impl Fn(&Record) -> bool, is_remnant: impl Fn(&str) -> bool) -> Result<usize> {
-        let path = self.path()?;
+        let exists = self.path()?.exists();
+        let erased = if exists { self.rewrite(|bytes| without(bytes, is_erased, is_remnant))? } else { 0 };
         self.root.prepare()?;
-        let rewrite = || -> Result<usize> {
-            // In place, because a writer that waits for the lock holds this very file, and would miss a new one.
-            let (mut file, mut bytes) = (File::options().read(true).write(true).open(&path)?, Vec::new());
+        files::write_atomically(&self.mark_file(), answer::new_id().as_bytes())?;
+        Ok(erased)
+    }
+
+    /// An editor would show our lines at the end of a UTF-16 file as nonsense, and save them as such.
+    pub(super) fn convert_from_utf16(&self) -> Result<()> {
+        let mut opening = [0; 4];
+        let is_read = File::open(self.path()?).and_then(|mut file| file.read_exact(&mut opening)).is_ok();
+        if is_read && lines::encoding_of(&opening) != encoding_rs::UTF_8 {
+            self.rewrite(|bytes| without(bytes, |_| false, |_| false))?;
+        }
+        Ok(())
+    }
+
+    /// In place, because a writer that waits for the lock holds this very file, and would miss a new one.
+    fn rewrite(&self, change: impl FnOnce(&[u8]) -> Result<(Vec<u8>, usize)>) -> Result<usize> {
+        let path = self.path()?;
+        let rewrite = || {
+            let (mut file, mut old) = (File::options().read(true).write(true).open(&path)?, Vec::new());
             file.lock()?;
-            file.read_to_end(&mut bytes)?;
-            let (kept, erased) = without(&bytes, is_erased, is_remnant)?;
-            if erased > 0 {
+            file.read_to_end(&mut old)?;
+            let (new, erased) = change(&old)?;
+            if new != old {
                 // Left behind, whole, only if the process dies halfway.
                 let rescue = self.root.state_dir().join("feedback-rescue.jsonl");
-                files::write_atomically(&rescue, &kept)?;
+                self.root.prepare()?;
+                files::write_atomically(&rescue, &new)?;
                 file.rewind()?;
-                file.write_all(&kept)?;
-                file.set_len(kept.len() as u64)?;
+                file.write_all(&new)?;
+                file.set_len(new.len() as u64)?;
                 file.sync_all()?;
                 std::fs::remove_file(rescue)?;
             }
-            Ok(erased)
+            anyhow::Ok(erased)
         };
-        let erased = if path.exists() { rewrite() } else { Ok(0) };
-        let erased = erased.with_context(|| format!("cannot rewrite {}", path.display()))?;
-        files::write_atomically(&self.mark_file(), answer::new_id().as_bytes())?;
-        Ok(erased)
+        rewrite().with_context(|| format!("cannot rewrite {}", path.display()))
     }
 
     /// Whether any process has erased something since the last call. The caller then drops the questions it holds.
@@ -55,14 +70,15 @@ impl Log {
     }
 }
 
+/// What is kept, and how many lines lost something.
 fn without(
     bytes: &[u8],
     is_erased: impl Fn(&Record) -> bool,
     is_remnant: impl Fn(&str) -> bool,
 ) -> Result<(Vec<u8>, usize)> {
     let (mut kept, mut erased) = (Vec::with_capacity(bytes.len()), 0);
-    for line in bytes.split_inclusive(|byte| *byte == b'\n') {
-        let text = decode(line.strip_suffix(b"\n").unwrap_or(line));
+    for line in lines::split(bytes) {
+        let text = line.text();
         let records = records_in(&text);
         let is_torn = || serde_json::from_str::<serde::de::IgnoredAny>(&text).is_err() || records.is_empty();
         if records.iter().any(&is_erased) || (is_remnant(&text) && is_torn()) {
@@ -71,7 +87,7 @@ fn without(
                 writeln!(kept, "{}", serde_json::to_string(glued)?)?;
             }
         } else {
-            kept.extend(line);
+            kept.extend_from_slice(&line.as_utf8());
         }
     }
     Ok((kept, erased))

@@ -1,0 +1,73 @@
+//! The lessons' file. Every question consults it, so it is read again only when it has changed.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use super::bookmark::Bookmark;
+use crate::files;
+use crate::index::terms;
+use crate::root::Root;
+use crate::state::Saved;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Book {
+    /// The oldest first.
+    pub lessons: Vec<Lesson>,
+}
+
+impl Saved for Book {
+    const FILE: &str = "lessons.json";
+    const FORMAT: u32 = 1;
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Lesson {
+    pub id: String,
+    pub question: String,
+    /// The question as retrieval reads it, by which it is known again.
+    pub read_as: String,
+    pub at: Timestamp,
+    pub section: Bookmark,
+    #[serde(skip)]
+    terms: OnceLock<HashSet<String>>,
+}
+
+/// A file, with its length and the time of its last change.
+type Edition = (PathBuf, (u64, SystemTime));
+
+impl Book {
+    pub fn latest(root: &Root) -> Result<Arc<Self>> {
+        static LAST_READ: Mutex<Option<(Edition, Arc<Book>)>> = Mutex::new(None);
+        let Some(edition) = Self::edition(root) else { return Ok(Arc::default()) };
+        let mut last_read = LAST_READ.lock();
+        match &*last_read {
+            Some((read, book)) if *read == edition => Ok(book.clone()),
+            _ => Ok(last_read.insert((edition, Arc::new(Self::load(root)?))).1.clone()),
+        }
+    }
+
+    /// `None` if there is no file.
+    pub fn edition(root: &Root) -> Option<Edition> {
+        let path = root.state_dir().join(Self::FILE);
+        files::stamp(&path).map(|stamp| (path, stamp))
+    }
+}
+
+impl Lesson {
+    pub fn new(question: &str, read_as: String, section: Bookmark) -> Self {
+        let (id, question) = (super::question_id(question), question.to_owned());
+        Self { id, question, read_as, at: Timestamp::now(), section, terms: OnceLock::new() }
+    }
+
+    /// Those of `read_as`.
+    pub fn terms(&self) -> &HashSet<String> {
+        self.terms.get_or_init(|| terms::list(&self.read_as).into_iter().collect())
+    }
+}
