@@ -7,10 +7,12 @@ use reqwest::{RequestBuilder, StatusCode};
 use serde_json::Value;
 
 use crate::config::team::{self, Slack};
+use crate::retry;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const ATTEMPTS: u32 = 4;
-const LONGEST_WAIT_SECONDS: u64 = 60;
+const FIRST_WAIT: Duration = Duration::from_secs(1);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 pub struct Api {
     http: reqwest::Client,
@@ -32,8 +34,8 @@ impl Api {
             http: if is_loopback { http.no_proxy() } else { http }.build()?,
             base_url: settings.base_url.as_str().trim_end_matches('/').into(),
             is_loopback,
-            app_token: team::secret(&settings.app_token_env, "`app_token_env` under [slack]")?,
-            bot_token: team::secret(&settings.bot_token_env, "`bot_token_env` under [slack]")?,
+            app_token: token(&settings.app_token_env, "app_token_env", "an app-level token", "xapp-")?,
+            bot_token: token(&settings.bot_token_env, "bot_token_env", "a bot token", "xoxb-")?,
         })
     }
 
@@ -58,12 +60,12 @@ impl Api {
 
     /// Tries again only where Slack cannot have acted, so that nothing is posted twice.
     async fn call(&self, method: &str, token: &str, fill: impl Fn(RequestBuilder) -> RequestBuilder) -> Result<Value> {
-        for _ in 0..ATTEMPTS {
+        for attempt in 0..ATTEMPTS {
             let request = fill(self.http.post(format!("{}/{method}", self.base_url)).bearer_auth(token));
             let response = request.send().await.with_context(|| format!("cannot reach Slack for {method}"))?;
             if response.status() == StatusCode::TOO_MANY_REQUESTS {
-                let asked = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-                tokio::time::sleep(Duration::from_secs(asked.unwrap_or(1).min(LONGEST_WAIT_SECONDS))).await;
+                let wait = retry::asked_wait(response.headers()).unwrap_or_else(|| retry::backoff(FIRST_WAIT, attempt));
+                tokio::time::sleep(wait.min(LONGEST_WAIT)).await;
                 continue;
             }
             let reply: Value = response.error_for_status()?.json().await?;
@@ -76,4 +78,11 @@ impl Api {
         }
         bail!("Slack is still limiting {method} after {ATTEMPTS} tries")
     }
+}
+
+/// The two are easily swapped, and Slack would only say that it does not allow the type.
+fn token(variable: &str, setting: &str, kind: &str, prefix: &str) -> Result<String> {
+    let token = team::secret(variable, &format!("`{setting}` under [slack]"))?;
+    ensure!(token.contains(prefix), "{variable} must hold {kind}, which starts with {prefix}; see docs/slack.md");
+    Ok(token)
 }

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::audience::{self, Workspace};
 use super::{Bot, Outcome, Thread, question, text};
-use crate::answer::{REFUSAL, shortened};
+use crate::answer::REFUSAL;
 use crate::service::{Asked, Vote};
+use crate::text::shortened;
 
 /// Even if every byte needs escaping, both fit the 2,000 characters of a button's value.
 const QUESTION_BYTES: usize = 600;
@@ -111,6 +112,6 @@ impl Bot {
                 Ok(()) => ("Thanks, it’s on the list of gaps.".into(), "voted"),
                 Err(error) => (format!("Not saved: {}.", question::reason(error)), "failed"),
             };
-        self.whisper(thread, user, &words).await.map(|()| outcome)
+        self.whisper(&thread.channel, Some(&thread.ts), user, &words).await.map(|()| outcome)
     }
 }

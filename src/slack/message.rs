@@ -5,29 +5,35 @@ use url::Url;
 
 use super::ballot;
 use super::mrkdwn::{self, Text};
-use crate::answer::{REFUSAL, Source, quote::escape};
+use crate::answer::{REFUSAL, Source};
 use crate::config::Config;
 use crate::service::Asked;
+use crate::text::{escape_markdown as escape, shortened};
 
 const NEAREST: usize = 3;
+/// Even if every byte needs escaping, it fits a section.
+const MAX_PLAIN_BYTES: usize = 500;
 
 /// All is first written as Markdown, so that one renderer keeps it from being read as Slack's markup.
 pub fn answer(config: &Config, asked: &Asked) -> Vec<Value> {
     let (answer, site) = (&asked.answer, config.server.url.as_ref());
     let mut text = Text::new(site);
+    let notes = String::from_iter(answer.notices.iter().map(|notice| format!("Note: {}\n\n", escape(notice))));
     if answer.not_in_kb {
         text.add(&format!("**{REFUSAL}:** {}", escape(&asked.what_is_missing())));
+        text.add(&notes);
         config.escalation.iter().for_each(|line| text.add(&format!("**Whom to ask:** {line}")));
+        text.add(&list("Started, but not written yet", answer.stub.as_slice(), site));
         text.add(&list("Nearest sections (not an answer)", &answer.related[..answer.related.len().min(NEAREST)], site));
     } else {
-        if let Some(source) = answer.sources.iter().find(|source| source.stale) {
+        text.add(&notes);
+        for source in once_each(&answer.sources).filter(|source| source.stale) {
             let age = source.age.as_deref().unwrap_or("old");
             text.add(&format!("**May be out of date:** {}, {}.", escape(&source.title), escape(age)));
         }
         text.add(&answer.answer);
         text.add(&list(&format!("Sources ({} engine)", answer.engine.name()), &answer.sources, site));
     }
-    answer.notices.iter().for_each(|notice| text.add(&format!("Note: {}", escape(notice))));
     let mut messages = Vec::from_iter(text.pieces().iter().map(|piece| message(piece)));
     if let Some(Value::Array(blocks)) = messages.last_mut().map(|last| &mut last["blocks"]) {
         blocks.push(ballot::buttons(asked));
@@ -35,8 +41,12 @@ pub fn answer(config: &Config, asked: &Asked) -> Vec<Value> {
     messages
 }
 
+fn once_each(sources: &[Source]) -> impl Iterator<Item = &Source> {
+    sources.chunk_by(|one, next| one.path == next.path).map(|of_document| &of_document[0])
+}
+
 pub fn plain(words: &str) -> Value {
-    message(&mrkdwn::escape(&crate::answer::shortened(words, 500)))
+    message(&mrkdwn::escape(&shortened(words, MAX_PLAIN_BYTES)))
 }
 
 /// `verbatim` keeps a bare `@here` from pinging, and without unfurling Slack fetches no link.

@@ -123,10 +123,12 @@ impl Bot {
         self.service.metrics.count(Counter::SlackEvents, &[("outcome", outcome)]);
     }
 
-    /// Says something that only `user` sees.
-    async fn whisper(&self, thread: &Thread, user: &str, words: &str) -> Result<()> {
-        let body =
-            json!({ "channel": thread.channel, "thread_ts": thread.ts, "user": user, "text": mrkdwn::escape(words) });
+    /// Says something that only `user` sees. Slack shows it in a thread only if that has a reply already.
+    async fn whisper(&self, channel: &str, thread_ts: Option<&str>, user: &str, words: &str) -> Result<()> {
+        let mut body = json!({ "channel": channel, "user": user, "text": mrkdwn::escape(words) });
+        if let Some(ts) = thread_ts {
+            body["thread_ts"] = ts.into();
+        }
         self.api.write("chat.postEphemeral", body).await
     }
 }

@@ -27,15 +27,18 @@ impl Bot {
         } else if !workspace.has_member(&self.api, user).await? {
             return Ok("not_a_member");
         }
-        let ts = event["thread_ts"].as_str().unwrap_or(text(&event["ts"]));
-        let thread = Thread { channel: channel.into(), ts: ts.into() };
+        let thread_ts = event["thread_ts"].as_str();
         if payload["is_ext_shared_channel"] == true {
             let reason = "People outside the workspace can read this channel, so I don’t quote runbooks here.";
-            return self.whisper(&thread, user, reason).await.map(|()| "external_channel");
+            return self.whisper(channel, thread_ts, user, reason).await.map(|()| "external_channel");
         }
         if let Some(Err(error)) = self.service.rate.as_ref().map(|rate| rate.admit(user, Instant::now())) {
-            return self.whisper(&thread, user, &format!("Not answered: {error}.")).await.map(|()| "too_fast");
+            return self
+                .whisper(channel, thread_ts, user, &format!("Not answered: {error}."))
+                .await
+                .map(|()| "too_fast");
         }
+        let thread = Thread { channel: channel.into(), ts: thread_ts.unwrap_or(text(&event["ts"])).into() };
         self.answer(thread, plain(text(&event["text"]), &workspace.bot_user)).await
     }
 

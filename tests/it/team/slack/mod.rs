@@ -82,6 +82,8 @@ async fn only_full_members_in_listed_channels_are_answered() {
     ] {
         team.send(payload, outcome).await;
     }
+    let [told] = &team.slack.calls("chat.postEphemeral")[..] else { panic!("only the member is told why") };
+    assert_eq!(told.get("thread_ts"), None, "Slack would not show it in a thread that has no reply");
     assert!(team.posted().is_empty() && feedback(&team.folder).is_empty());
 }
 
@@ -126,5 +128,7 @@ async fn a_follow_up_stays_in_its_thread_and_knows_what_went_before() {
 fn settings_that_cannot_work_are_refused_at_the_start() {
     let local = "[slack]\nbase_url = 'http://127.0.0.1:1'\n";
     assert_refuses_to_start(&mut serve(&trusted(local)), "SLACK_APP_TOKEN is not set");
+    let swapped = [(TOKENS[0].0, TOKENS[1].1), (TOKENS[1].0, TOKENS[0].1)];
+    assert_refuses_to_start(serve(&trusted(local)).envs(swapped), "starts with xapp-");
     assert_refuses_to_start(serve(&trusted(&format!("{local}channels = ['#ops']"))).envs(TOKENS), "channel's id");
 }
