@@ -78,7 +78,15 @@ impl Default for Slack {
 /// The value of the variable that `setting` names.
 pub fn secret(variable: &str, setting: &str) -> Result<String> {
     let value = std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-    value.with_context(|| format!("{variable} is not set; set it, or name another variable with {setting}"))
+    // Anything else may be the secret itself, written there by mistake.
+    let is_a_name = variable.starts_with(char::is_uppercase) && !variable.contains(char::is_lowercase);
+    value.with_context(|| {
+        if is_a_name {
+            format!("{variable} is not set; set it, or name another variable with {setting}")
+        } else {
+            format!("{setting} names no variable that is set; put the secret in one, and write only its name there")
+        }
+    })
 }
 
 pub fn is_loopback(url: &Url) -> bool {
