@@ -3,6 +3,7 @@
 //! Text is checked and its credentials are masked here, before an engine, a log or a file sees it.
 
 pub mod rate;
+pub mod syncs;
 
 use std::num::NonZeroUsize;
 use std::sync::Arc;
@@ -41,6 +42,7 @@ pub struct Service {
     pub engine: Engine,
     pub feedback: feedback::Log,
     pub metrics: Metrics,
+    pub syncs: syncs::Syncs,
     /// For front ends that know who is calling.
     pub rate: Option<rate::Limiter>,
     paid_runs: Semaphore,
@@ -123,6 +125,7 @@ impl Service {
         Ok(Arc::new(Self {
             engine,
             metrics: Metrics::default(),
+            syncs: syncs::Syncs::new(root.clone()),
             rate: root.config.server.requests_per_minute.map(rate::Limiter::new),
             paid_runs: Semaphore::new(MAX_PAID_RUNS),
             feedback: feedback::Log::new(root.clone()),

@@ -1,6 +1,6 @@
 // The page where people ask. Its forms work without this; here they answer in place, and show progress.
 
-import { addCopyButtons } from "./copy.js";
+import { enhanceCode } from "./code.js";
 import { updates } from "./http.js";
 import { keepThumb, vote } from "./vote.js";
 
@@ -17,7 +17,7 @@ const announcer = one("#kb-status");
 let running = new AbortController();
 let shown = location.search;
 
-addCopyButtons(thread);
+enhanceCode(thread);
 input.setSelectionRange(input.value.length, input.value.length);
 
 input.addEventListener("keydown", (event) => {
@@ -80,7 +80,10 @@ function startTurn(fields) {
     thread.append(paragraph("followed", fields.get("q") ?? ""), pending);
     pending.scrollIntoView({ block: "nearest" });
   } else {
+    // It may have been asked with a button far down the page.
+    input.value = fields.get("q") ?? "";
     thread.replaceChildren(pending);
+    box.scrollIntoView({ block: "nearest" });
   }
   announcer.textContent = "";
   return pending;
@@ -93,25 +96,26 @@ function startTurn(fields) {
  * @param {AbortSignal} signal
  */
 async function follow(fields, pending, signal) {
-  let answered = false;
   for await (const update of updates(fields, signal)) {
     if (update.kind === "answer") {
       showAnswer(update, fields, pending);
-      answered = true;
-    } else if (update.kind === "error") {
-      if (update.status !== 503) throw new Error(update.text);
+      return true;
+    }
+    if (update.kind === "error") {
+      const isIndexing = update.status === 503;
+      if (!isIndexing) settle(pending, parse(update.html));
       one(".step", pending).textContent = "Still indexing. Your question is asked as soon as that is done.";
-      return false;
-    } else if (update.kind === "step") {
+      return !isIndexing;
+    }
+    if (update.kind === "step") {
       one(".step", pending).textContent = update.text;
     } else {
       const place = one(update.kind === "checked" ? ".checked" : ".passages", pending);
       place.innerHTML = update.html;
-      addCopyButtons(place);
+      enhanceCode(place);
     }
   }
-  if (!answered) throw new Error("The connection ended before the answer came. Ask again.");
-  return true;
+  throw new Error("The connection ended before the answer came. Ask again.");
 }
 
 /**
@@ -120,10 +124,10 @@ async function follow(fields, pending, signal) {
  * @param {HTMLElement} pending
  */
 function showAnswer({ html, question, address }, fields, pending) {
-  const turn = one(".turn", document.createRange().createContextualFragment(html));
+  const turn = parse(html);
   const asked = pending.previousElementSibling;
   pending.replaceWith(turn);
-  addCopyButtons(turn);
+  enhanceCode(turn);
   announcer.textContent = turn.querySelector(".refusal") ? "Not in the runbooks." : "The answer is below.";
   if (asked) {
     asked.textContent = question;
@@ -147,6 +151,11 @@ function showAnswer({ html, question, address }, fields, pending) {
 function settle(pending, notice) {
   const passages = one(".passages", pending);
   pending.replaceWith(notice, ...(passages.hasChildNodes() ? [passages] : []));
+}
+
+/** @param {string} html One element, which the service has cleaned. */
+function parse(html) {
+  return one("*", document.createRange().createContextualFragment(html));
 }
 
 /**

@@ -4,7 +4,7 @@
  * @typedef {{kind: "passages" | "checked", html: string}
  *   | {kind: "step", text: string}
  *   | {kind: "answer", html: string, question: string, address: string}
- *   | {kind: "error", text: string, status: number}} Update
+ *   | {kind: "error", html: string, status: number}} Update
  */
 
 /**
@@ -30,8 +30,10 @@ export async function post(path, request) {
 export async function* updates(fields, signal) {
   const response = await post("/", { body: fields, headers: { accept: "application/x-ndjson" }, signal });
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  // A broken connection ends the updates, as a closed one does.
+  const read = () => reader?.read().catch(() => undefined);
   let unfinished = "";
-  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+  for (let chunk = await read(); chunk && !chunk.done; chunk = await read()) {
     const lines = (unfinished + chunk.value).split("\n");
     unfinished = lines.pop() ?? "";
     for (const line of lines) yield JSON.parse(line);

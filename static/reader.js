@@ -1,8 +1,8 @@
 // The document page.
 
-import { addCopyButtons } from "./copy.js";
+import { enhanceCode } from "./code.js";
 
-addCopyButtons(document);
+enhanceCode(document);
 
 const cited = document.querySelector(".cited");
 cited?.closest("details")?.setAttribute("open", "");

@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::answer::shortened;
 use crate::files;
 use crate::scan::credentials;
+use crate::text::shortened;
 
 const MAX_NAME_BYTES: usize = 200;
 const MAX_TEXT_BYTES: usize = 600;
@@ -26,6 +26,14 @@ pub struct Alert {
     pub texts: Vec<String>,
     pub runbook_url: Option<String>,
     pub since: Option<Timestamp>,
+}
+
+/// The most urgent sorts first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    High,
+    Middling,
+    Low,
 }
 
 impl Alert {
@@ -77,12 +85,11 @@ impl Alert {
         self.labels.get("severity").map_or("", String::as_str)
     }
 
-    /// 0 is the most urgent.
-    pub fn urgency(&self) -> u8 {
+    pub fn urgency(&self) -> Urgency {
         match self.severity().to_lowercase().as_str() {
-            "critical" | "page" | "fatal" | "emergency" | "p1" | "s1" | "sev1" => 0,
-            "info" | "none" | "low" => 2,
-            _ => 1,
+            "critical" | "page" | "fatal" | "emergency" | "p1" | "s1" | "sev1" => Urgency::High,
+            "info" | "none" | "low" => Urgency::Low,
+            _ => Urgency::Middling,
         }
     }
 }

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Alert;
 use super::webhook::Notice;
+use super::{Alert, Urgency};
 use crate::service::Asked;
 
 pub const MAX_FIRING: usize = 20_000;
@@ -116,7 +116,7 @@ impl Board {
     }
 }
 
-fn order(alert: &Alert) -> (u8, Reverse<Option<Timestamp>>) {
+fn order(alert: &Alert) -> (Urgency, Reverse<Option<Timestamp>>) {
     (alert.urgency(), Reverse(alert.since))
 }
 

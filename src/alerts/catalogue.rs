@@ -83,12 +83,12 @@ impl Catalogue {
             return None;
         };
         // `postgres/failover` is not `redis/failover`: a folder of the team's own naming has to agree too.
-        let top = match steps.get(1).map(String::as_str) {
+        let our_folders = match steps.get(1).map(String::as_str) {
             Some("synced") => 3,
             Some("manual") => 2,
             _ => 1,
         };
-        (most > 1 || steps.len() <= top + 1).then_some(*file)
+        (most > 1 || steps.len() <= our_folders + 1).then_some(*file)
     }
 }
 

@@ -21,9 +21,10 @@ use tokio::sync::Notify;
 
 use crate::files;
 use crate::service::Service;
-pub use alert::Alert;
+pub use alert::{Alert, Urgency};
 use board::{Board, MAX_FIRING};
 pub use board::{Counts, Group};
+pub use runbook::FOUND_BY_SEARCH;
 use webhook::Notice;
 
 pub struct Alerts {
@@ -77,15 +78,17 @@ impl Alerts {
         self.current().counts()
     }
 
-    /// Blocks. Does nothing unless a webhook has come since the last time.
+    /// Blocks. Does nothing unless a webhook has come since it last succeeded.
     pub fn save(&self) -> Result<()> {
         let file = self.file.lock();
         if !self.is_unsaved.swap(false, SeqCst) {
             return Ok(());
         }
         let firing = self.board.lock().firing.clone();
-        self.service.root.prepare()?;
-        files::write_atomically(&file, &serde_json::to_vec(&firing)?)
+        let saved =
+            self.service.root.prepare().and_then(|()| files::write_atomically(&file, &serde_json::to_vec(&firing)?));
+        self.is_unsaved.fetch_or(saved.is_err(), SeqCst);
+        saved
     }
 
     fn current(&self) -> MutexGuard<'_, Board> {

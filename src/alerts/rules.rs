@@ -119,7 +119,7 @@ fn read_file(path: &Path, text: &str) -> Result<Option<Vec<Rule>>> {
         }
         let names_it = |(line, _): &(&str, usize)| {
             (line.contains("alert") || line.contains("title"))
-                && line.split([':', '#']).skip(1).any(|part| part.trim_matches([' ', '"', '\'']) == name)
+                && line.split([':', '#', ',']).skip(1).any(|part| part.trim_matches([' ', '"', '\'']) == name)
         };
         let mut ahead = lines.clone();
         let line = ahead.find(names_it).inspect(|_| lines = ahead).map_or(1, |(_, number)| number);

@@ -13,7 +13,10 @@ use crate::config::EngineKind;
 use crate::corpus::{BlockKind, Document, Section};
 use crate::index::{Library, terms};
 use crate::retrieve::{self, is_remedy};
+use crate::text::escape_markdown;
 
+/// The notice on an answer from a document that the alert does not name.
+pub const FOUND_BY_SEARCH: &str = "Found by searching for the alert’s words; check that it fits.";
 /// How many of a runbook's sections on what to do are quoted.
 const REMEDIES: usize = 3;
 /// Where one word of a name ends and the next begins.
@@ -42,7 +45,7 @@ pub fn look_up(library: &Library, catalogue: &Catalogue, alert: &Alert) -> Resul
         return Ok(Answer { related: answer.related, ..quoted(library, catalogue, &document, 0) });
     }
     if !answer.not_in_kb {
-        answer.notices.push("Found by searching for the alert’s words; check that it fits.".into());
+        answer.notices.push(FOUND_BY_SEARCH.into());
     }
     Ok(answer)
 }
@@ -63,7 +66,7 @@ fn holds_every_word(document: &Document, words: &str) -> bool {
 
 fn refusal(alert: &Alert, answer: Answer) -> Answer {
     let link = if alert.runbook_url.is_some() { ", and its runbook_url leads to none of the documents" } else { "" };
-    let text = format!("{REFUSAL}: no runbook covers the alert “{}”{link}.", quote::escape(&alert.name));
+    let text = format!("{REFUSAL}: no runbook covers the alert “{}”{link}.", escape_markdown(&alert.name));
     let notices = if answer.not_in_kb { answer.notices } else { Vec::new() };
     Answer { answer: text, not_in_kb: true, sources: Vec::new(), stub: None, notices, ..answer }
 }
@@ -135,7 +138,7 @@ fn quoted(library: &Library, catalogue: &Catalogue, document: &Document, section
     if is_stub(document, scope.clone()) {
         let section = unwritten.first().copied().unwrap_or(section);
         answer.stub = Some(Source::new(library, document, section, document.sections[section].lines));
-        answer.answer = format!("{REFUSAL}: the runbook {} is only a stub.", quote::escape(&document.path));
+        answer.answer = format!("{REFUSAL}: the runbook {} is only a stub.", escape_markdown(&document.path));
         answer.not_in_kb = true;
         return answer;
     }

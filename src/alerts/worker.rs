@@ -53,6 +53,7 @@ impl Alerts {
                 let alerts = self.clone();
                 if let Ok(Err(error)) = spawn_blocking(move || alerts.save()).await {
                     tracing::error!("the firing alerts will not outlast a restart: {error:#}");
+                    sleep(AFTER_FAILURE).await;
                 }
             }
         };

@@ -102,7 +102,7 @@ async fn serve(listener: TcpListener, service: Arc<Service>, access: Access) -> 
             tracing::error!("{error:#}");
         }
     });
-    web::sources::schedule(service.clone());
+    service.syncs.schedule();
 
     let stopping = CancellationToken::new();
     let mut background = JoinSet::new();

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use askama::Template;
-use axum::extract::{Request, State};
+use axum::body::Body;
+use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
@@ -12,10 +13,11 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::extract::{Fields, accepts, buffered};
-use super::turn::{self, Turn};
-use super::{WebError, blocking, page};
-use crate::alerts::{Alert, Alerts, Group, webhook};
+use super::access::Viewer;
+use super::extract::{Fields, accepts, read_body};
+use super::pager::Pager;
+use super::{WebError, blocking, page, turn};
+use crate::alerts::{Alert, Alerts, FOUND_BY_SEARCH, Group, Urgency, webhook};
 use crate::service::Service;
 
 const MAX_WEBHOOK_BYTES: usize = 32 << 20;
@@ -34,10 +36,9 @@ fn required(Extension(alerts): Configured) -> Result<Arc<Alerts>, WebError> {
     alerts.ok_or_else(|| WebError::not_found(advice))
 }
 
-async fn receive(alerts: Configured, request: Request) -> Result<Json<Value>, WebError> {
+async fn receive(alerts: Configured, body: Body) -> Result<Json<Value>, WebError> {
     let alerts = required(alerts)?;
-    let body = buffered(request, MAX_WEBHOOK_BYTES).await?.into_body();
-    let body = axum::body::to_bytes(body, MAX_WEBHOOK_BYTES).await.map_err(anyhow::Error::from)?;
+    let body = read_body(body, MAX_WEBHOOK_BYTES).await?;
     blocking(move || {
         let notices = webhook::parse(&body).map_err(|error| {
             WebError::bad_request(format!("{error:#}; send the standard webhook of Alertmanager or Grafana"))
@@ -60,13 +61,13 @@ struct Paging {
 struct AlertsPage {
     /// Cleaned HTML.
     firing: String,
-    page: usize,
-    pages: usize,
+    pager: Pager,
 }
 
 async fn show(
     State(service): State<Arc<Service>>,
     alerts: Configured,
+    viewer: Viewer,
     headers: HeaderMap,
     Fields(paging): Fields<Paging>,
 ) -> Result<Response, WebError> {
@@ -76,10 +77,9 @@ async fn show(
         if !accepts(&headers, "text/html") {
             return Ok(Json(Vec::from_iter(groups.iter().map(as_json))).into_response());
         }
-        let pages = groups.len().div_ceil(ON_A_PAGE).max(1);
-        let number = paging.page.unwrap_or(1).clamp(1, pages);
-        let shown = groups.chunks(ON_A_PAGE).nth(number - 1).unwrap_or_default();
-        Ok(page(&AlertsPage { firing: list(&service, &groups, shown, false)?, page: number, pages })?.into_response())
+        let pager = Pager::new(groups.len(), ON_A_PAGE, paging.page, &[]);
+        let firing = page(&List::new(&service, viewer, &groups, pager.shown(&groups))?)?.0;
+        Ok(page(&AlertsPage { firing, pager })?.into_response())
     })
     .await
 }
@@ -95,9 +95,10 @@ fn as_json(Group { alerts, asked }: &Group) -> Value {
     })
 }
 
-pub fn on_home_page(service: &Service, alerts: &Alerts) -> Result<String, WebError> {
+pub fn on_home_page(service: &Service, alerts: &Alerts, viewer: Viewer) -> Result<String, WebError> {
     let groups = alerts.groups();
-    list(service, &groups, &groups[..groups.len().min(ON_HOME_PAGE)], groups.len() > ON_HOME_PAGE)
+    let list = List::new(service, viewer, &groups, groups.iter().take(ON_HOME_PAGE))?;
+    Ok(page(&List { links_to_all: groups.len() > ON_HOME_PAGE, ..list })?.0)
 }
 
 #[derive(Template)]
@@ -115,18 +116,29 @@ struct Row<'a> {
     turn: Option<String>,
 }
 
-fn list(service: &Service, all: &[Group], shown: &[Group], links_to_all: bool) -> Result<String, WebError> {
-    let mut rows = Vec::new();
-    for group in shown {
-        let turn = group.asked.as_ref().map(|asked| Turn::render(service, asked)).transpose()?;
-        rows.push(Row { group, first: &group.alerts[0], turn });
+impl<'a> List<'a> {
+    fn new(
+        service: &Service,
+        viewer: Viewer,
+        all: &[Group],
+        shown: impl Iterator<Item = &'a Group>,
+    ) -> Result<Self, WebError> {
+        let mut rows = Vec::new();
+        for group in shown {
+            let turn = group.asked.as_ref().map(|asked| turn::render(service, asked, viewer)).transpose()?;
+            rows.push(Row { group, first: &group.alerts[0], turn });
+        }
+        Ok(Self { rows, total: all.iter().map(|group| group.alerts.len()).sum(), links_to_all: false })
     }
-    Ok(page(&List { rows, total: all.iter().map(|group| group.alerts.len()).sum(), links_to_all })?.0)
 }
 
 impl Row<'_> {
     fn tone(&self) -> &'static str {
-        ["bad", "warn", "info"][usize::from(self.first.urgency())]
+        match self.first.urgency() {
+            Urgency::High => "bad",
+            Urgency::Middling => "warn",
+            Urgency::Low => "info",
+        }
     }
 
     /// A badge's tone and words.
@@ -135,16 +147,20 @@ impl Row<'_> {
             None => ("", "Looking"),
             Some(answer) if answer.stub.is_some() => ("warn", "Only a stub"),
             Some(answer) if answer.not_in_kb => ("warn", "No runbook"),
+            Some(answer) if answer.notices.iter().any(|notice| notice == FOUND_BY_SEARCH) => {
+                ("info", "Found by search")
+            }
             Some(_) => ("ok", "Procedure ready"),
         }
     }
 
     fn duration(&self) -> Option<String> {
         let since = self.group.alerts.iter().filter_map(|alert| alert.since).min()?;
-        Some(match (Timestamp::now().as_second() - since.as_second()).max(0) / 60 {
-            minutes @ ..120 => format!("{minutes} min"),
-            minutes @ ..2880 => format!("{} h", minutes / 60),
-            minutes => format!("{} days", minutes / 1440),
+        let minutes = (Timestamp::now().as_second() - since.as_second()).max(0) / 60;
+        Some(match minutes / 60 {
+            0 => format!("{minutes} min"),
+            hours @ ..48 => format!("{hours} h"),
+            hours => format!("{} days", hours / 24),
         })
     }
 

@@ -1,27 +1,26 @@
 //! The page where people ask and vote. It works as plain forms; with JavaScript the same POSTs stream fragments.
 
-use std::convert::Infallible;
 use std::sync::Arc;
 
 use askama::Template;
 use axum::body::Body;
 use axum::extract::State;
-use axum::http::{HeaderMap, header};
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
-use futures_util::{StreamExt, future, stream};
+use futures_util::{StreamExt, TryStreamExt, future, stream};
 use serde::{Deserialize, Serialize};
 
-use super::access::Access;
+use super::access::Viewer;
 use super::extract::{Fields, accepts};
-use super::turn::{self, Turn};
-use super::{WebError, alerts, blocking, markdown, page};
+use super::{WebError, alerts, blocking, markdown, page, turn};
 use crate::alerts::Alerts;
+use crate::answer::AskError;
 use crate::config::EngineKind;
-use crate::engine::Progress;
+use crate::engine::{Progress, Unanswered};
 use crate::index::Status;
-use crate::service::{self, Asked, Question, Service, Vote};
+use crate::service::{self, Asked, Question, Service, ServiceError, Vote};
 
 const LINES_OF_JSON: &str = "application/x-ndjson";
 /// Shown while only the samples are served; they answer the first three, and not the last.
@@ -40,26 +39,20 @@ pub fn routes() -> Router<Arc<Service>> {
 #[template(path = "ask.html")]
 struct AskPage {
     question: String,
+    /// Cleaned HTML: the answer, or why there is none.
     turn: Option<String>,
-    problem: Option<String>,
+    /// Cleaned HTML, while there is no question.
+    firing: Option<String>,
     status: Status,
     engine: EngineKind,
-    home: Home,
+    viewer: Viewer,
 }
 
 impl AskPage {
-    fn new(service: &Service, question: &str) -> Self {
+    fn new(service: &Service, viewer: Viewer, question: &str) -> Self {
         let (status, engine) = (service.library.status(), service.engine.kind());
-        Self { question: question.into(), turn: None, problem: None, status, engine, home: Home::default() }
+        Self { question: question.into(), turn: None, firing: None, status, engine, viewer }
     }
-}
-
-/// What the page shows only while it has no question.
-#[derive(Default)]
-struct Home {
-    /// Cleaned HTML.
-    firing: Option<String>,
-    has_sign_in: bool,
 }
 
 #[derive(Deserialize)]
@@ -78,15 +71,14 @@ struct Form {
 /// Any site can link here, so this runs only the local engine and records nothing.
 async fn show(
     State(service): State<Arc<Service>>,
-    Extension(access): Extension<Arc<Access>>,
+    viewer: Viewer,
     Extension(alerts): Extension<Option<Arc<Alerts>>>,
     Fields(link): Fields<Link>,
 ) -> Result<Response, WebError> {
     if link.q.trim().is_empty() {
         return blocking(move || {
-            let firing = alerts.map(|alerts| alerts::on_home_page(&service, &alerts)).transpose()?;
-            let home = Home { firing, has_sign_in: access.has_tokens() };
-            Ok(page(&AskPage { home, ..AskPage::new(&service, "") })?.into_response())
+            let firing = alerts.map(|alerts| alerts::on_home_page(&service, &alerts, viewer)).transpose()?;
+            Ok(page(&AskPage { firing, ..AskPage::new(&service, viewer, "") })?.into_response())
         })
         .await;
     }
@@ -100,10 +92,10 @@ async fn show(
     };
     match asked {
         Ok(asked) => {
-            let turn = Some(Turn::render(&service, &asked)?);
-            Ok(page(&AskPage { turn, ..AskPage::new(&service, &asked.question) })?.into_response())
+            let turn = Some(turn::render(&service, &asked, viewer)?);
+            Ok(page(&AskPage { turn, ..AskPage::new(&service, viewer, &asked.question) })?.into_response())
         }
-        Err(error) => failed(&service, &link.q, error.into()),
+        Err(error) => failed(&service, viewer, &link.q, error),
     }
 }
 
@@ -114,24 +106,36 @@ fn still_holds(Service { library, .. }: &Service, asked: &Asked) -> bool {
 
 async fn ask(
     State(service): State<Arc<Service>>,
+    viewer: Viewer,
     headers: HeaderMap,
     Fields(form): Fields<Form>,
 ) -> Result<Response, WebError> {
     let question = Question { follows: form.follows, ..Question::new(&form.q) };
     if accepts(&headers, LINES_OF_JSON) {
-        return Ok(streamed(service, question));
+        return Ok(streamed(service, viewer, question));
     }
     match service.ask(question).await {
         Ok(asked) => Ok(Redirect::to(&turn::address(&asked.question, Some(&asked.answer.id))).into_response()),
-        Err(error) => failed(&service, &form.q, error.into()),
+        Err(error) => failed(&service, viewer, &form.q, error),
     }
 }
 
 /// Leaves the question in its box, to be sent again.
-fn failed(service: &Service, question: &str, error: WebError) -> Result<Response, WebError> {
+fn failed(service: &Service, viewer: Viewer, question: &str, error: ServiceError) -> Result<Response, WebError> {
+    let (status, html) = failure(service, error)?;
     let question = crate::scan::credentials::mask(question);
-    let shown = AskPage { problem: Some(error.sentence()), ..AskPage::new(service, &question) };
-    Ok((error.status, page(&shown)?).into_response())
+    Ok((status, page(&AskPage { turn: Some(html), ..AskPage::new(service, viewer, &question) })?).into_response())
+}
+
+fn failure(service: &Service, error: ServiceError) -> Result<(StatusCode, String), WebError> {
+    // Scripts get it all in one line. The page has places of its own for the nearest documents and whom to ask.
+    let short = match &error {
+        ServiceError::Ask(AskError::Failed(cause)) => cause.downcast_ref().map(Unanswered::summary),
+        _ => None,
+    };
+    let mut error = WebError::from(error);
+    error.message = short.unwrap_or(error.message);
+    Ok((error.status, turn::failure(service, error)?))
 }
 
 /// One line of the stream.
@@ -142,29 +146,34 @@ enum Update {
     Step { text: String },
     Checked { html: String },
     Answer { html: String, question: String, address: String },
-    Error { text: String, status: u16 },
+    Error { html: String, status: u16 },
 }
 
 /// The run lives inside the response's body, so a closed tab drops it.
-fn streamed(service: Arc<Service>, question: Question) -> Response {
+fn streamed(service: Arc<Service>, viewer: Viewer, question: Question) -> Response {
     let (sender, mut receiver) = tokio::sync::mpsc::unbounded_channel();
     let question = Question { report: Arc::new(move |progress| drop(sender.send(progress))), ..question };
     let reader = service.clone();
     let progress = stream::poll_fn(move |context| receiver.poll_recv(context)).map(move |step| update(&reader, step));
     let outcome = stream::once(async move {
-        let asked = service.ask(question).await?;
-        let address = turn::address(&asked.question, Some(&asked.answer.id));
-        Ok(Update::Answer { html: Turn::render(&service, &asked)?, question: asked.question.clone(), address })
-    });
-    let updates = stream::select(progress, outcome)
-        .map(|update| {
-            update.unwrap_or_else(|error| Update::Error { text: error.sentence(), status: error.status.as_u16() })
+        Ok(match service.ask(question).await {
+            Ok(asked) => Update::Answer {
+                html: turn::render(&service, &asked, viewer)?,
+                question: asked.question.clone(),
+                address: turn::address(&asked.question, Some(&asked.answer.id)),
+            },
+            Err(error) => {
+                let (status, html) = failure(&service, error)?;
+                Update::Error { html, status: status.as_u16() }
+            }
         })
-        .scan(false, |ended, update| {
-            let is_last = matches!(update, Update::Answer { .. } | Update::Error { .. });
-            future::ready((!std::mem::replace(ended, is_last)).then_some(update))
-        });
-    let lines = updates.map(|update| Ok::<_, Infallible>(format!("{}\n", serde_json::json!(update))));
+    });
+    // Progress that is still on its way when the outcome comes is left out.
+    let updates = stream::select(progress, outcome).scan(false, |ended, update| {
+        let is_last = matches!(update, Ok(Update::Answer { .. } | Update::Error { .. }));
+        future::ready((!std::mem::replace(ended, is_last)).then_some(update))
+    });
+    let lines = updates.map_ok(|update| format!("{}\n", serde_json::json!(update))).map_err(|error| error.message);
     ([(header::CONTENT_TYPE, LINES_OF_JSON)], Body::from_stream(lines)).into_response()
 }
 

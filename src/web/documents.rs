@@ -62,7 +62,7 @@ async fn show(
         if let Some(image) = image(&service.root, &path)? {
             return Ok(image);
         }
-        if let Some(listing) = listing::of(&snapshot, &status, &path, &options.find, options.page.unwrap_or(1)) {
+        if let Some(listing) = listing::of(&snapshot, &status, &path, &options.find, options.page) {
             return Ok(page(&listing)?.into_response());
         }
         if !status.searchable {
@@ -72,7 +72,7 @@ async fn show(
             Some(skipped) => format!("the file {path} was skipped: {}", skipped.reason),
             None => format!("there is no document at {path}; it may have been moved or renamed"),
         };
-        let name = path.rsplit('/').next().and_then(|name| name.split('.').next()).filter(|name| !name.is_empty());
+        let name = listing::name(&path).split('.').next().filter(|name| !name.is_empty());
         Err(WebError { search: name.map(|name| name.replace(['-', '_'], " ")), ..WebError::not_found(message) })
     })
     .await
@@ -109,7 +109,7 @@ fn image(root: &Root, path: &str) -> Result<Option<Response>, WebError> {
     };
     if file.metadata().is_ok_and(|file| file.len() > MAX_IMAGE_BYTES) {
         return Err(WebError::not_found(format!(
-            "the image {path} is over {} MB; scale it down",
+            "the image {path} is over {} MiB; scale it down",
             MAX_IMAGE_BYTES >> 20
         )));
     }

@@ -37,12 +37,12 @@ impl WebError {
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::new(StatusCode::NOT_FOUND, message)
     }
+}
 
-    /// The message as people read it.
-    pub fn sentence(&self) -> String {
-        let mut letters = self.message.trim_end_matches('.').chars();
-        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
-    }
+/// A message as people read it on a page.
+pub fn sentence(message: &str) -> String {
+    let mut letters = message.trim_end_matches('.').chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
 /// The cause goes to the log. Whoever asked is told only what kind it is.

@@ -1,5 +1,6 @@
 //! Reading requests, so that a bad one gets a `WebError` that says what is wrong with it.
 
+use axum::body::Body;
 use axum::extract::{Form, FromRequest, Json, Request};
 use axum::http::{HeaderMap, Method, StatusCode};
 use futures_util::StreamExt;
@@ -7,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::{MAX_BODY_BYTES, WebError};
+use crate::files;
 
 const MAX_DRAINED_BYTES: usize = 128 << 20;
 
@@ -20,7 +22,10 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = WebError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
-        let Json(fields) = Json::<Map<String, Value>>::from_request(buffered(request, MAX_BODY_BYTES).await?, state)
+        let (head, body) = request.into_parts();
+        // PowerShell may send a byte order mark, or UTF-16.
+        let text = files::decode(&read_body(body, MAX_BODY_BYTES).await?);
+        let Json(fields) = Json::<Map<String, Value>>::from_request(Request::from_parts(head, text.into()), state)
             .await
             .map_err(|rejection| rejected(rejection.status(), &rejection.body_text()))?;
         let fields: Value = fields.into_iter().map(|(name, value)| (name.to_lowercase(), value)).collect();
@@ -34,7 +39,8 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Fields<T> {
     type Rejection = WebError;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, WebError> {
-        let mut request = buffered(request, MAX_BODY_BYTES).await?;
+        let (head, body) = request.into_parts();
+        let mut request = Request::from_parts(head, read_body(body, MAX_BODY_BYTES).await?.into());
         // axum looks for the fields of a HEAD in its body.
         if request.method() == Method::HEAD {
             *request.method_mut() = Method::GET;
@@ -45,8 +51,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Fields<T> {
 }
 
 /// Reads on past the limit, since a client that is cut off while it sends never sees the reason.
-pub async fn buffered(request: Request, limit: usize) -> Result<Request, WebError> {
-    let (head, body) = request.into_parts();
+pub async fn read_body(body: Body, limit: usize) -> Result<Vec<u8>, WebError> {
     let (mut chunks, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
     while size <= MAX_DRAINED_BYTES
         && let Some(chunk) = chunks.next().await
@@ -61,7 +66,7 @@ pub async fn buffered(request: Request, limit: usize) -> Result<Request, WebErro
         let message = format!("the request is over {limit} bytes; keep only the lines that matter");
         return Err(WebError::new(StatusCode::PAYLOAD_TOO_LARGE, message));
     }
-    Ok(Request::from_parts(head, kept.into()))
+    Ok(kept)
 }
 
 fn rejected(status: StatusCode, cause: &str) -> WebError {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use askama::Template;
-use axum::extract::{Path, State};
+use axum::extract::{Path, RawQuery, State};
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Redirect};
 use axum::routing::{get, post};
@@ -14,7 +14,9 @@ use axum::{Extension, Router};
 use serde::Deserialize;
 use tokio::sync::Semaphore;
 
+use super::access::Viewer;
 use super::extract::Fields;
+use super::pager::Pager;
 use super::{WebError, blocking, markdown, page};
 use crate::gaps::trends::Trends;
 use crate::gaps::{self, Action, Decision, Gap, Options, Quote, Report, export};
@@ -24,8 +26,7 @@ use plot::Plot;
 const GAPS_PER_PAGE: usize = 50;
 /// Of a gap's questions, and of its notes; the exports have them all.
 const LINES_PER_GAP: usize = 20;
-const PERIODS: [(&str, &str); 4] =
-    [("", "All time"), ("7d", "Last 7 days"), ("30d", "Last 30 days"), ("90d", "Last 90 days")];
+const PERIODS: [(&str, &str); 4] = [("", "All time"), ("7d", "7 days"), ("30d", "30 days"), ("90d", "90 days")];
 
 pub fn routes() -> Router<Arc<Service>> {
     Router::new()
@@ -71,10 +72,12 @@ struct GapsPage<'a> {
     service: &'a Service,
     view: &'a View,
     report: &'a Report,
-    /// Of this page: the probably closed, and the others.
-    lists: [Vec<&'a Gap>; 2],
-    page: usize,
-    pages: usize,
+    viewer: Viewer,
+    /// Of this page's address, which its forms lead back to.
+    query: String,
+    probably_closed: Vec<&'a Gap>,
+    others: Vec<&'a Gap>,
+    pager: Pager,
     plot: Plot,
     trends: Trends,
 }
@@ -96,7 +99,7 @@ impl GapsPage<'_> {
     }
 }
 
-fn report(service: &Service, options: &Options) -> anyhow::Result<Report> {
+pub fn report(service: &Service, options: &Options) -> anyhow::Result<Report> {
     gaps::report(&service.library, &*service.feedback.latest()?, options)
 }
 
@@ -104,10 +107,14 @@ fn report(service: &Service, options: &Options) -> anyhow::Result<Report> {
 async fn show(
     State(service): State<Arc<Service>>,
     Extension(rechecking): Extension<Arc<Semaphore>>,
+    viewer: Viewer,
+    RawQuery(query): RawQuery,
     Fields(view): Fields<View>,
 ) -> Result<Html<String>, WebError> {
     let (mut options, permit) = (view.options()?, rechecking.try_acquire_owned().ok());
-    options.patience = options.patience.filter(|_| permit.is_some()).or(Some(Duration::ZERO));
+    if permit.is_none() {
+        options.patience = Some(Duration::ZERO);
+    }
     blocking(move || {
         let report = report(&service, &options)?;
         let trends = Trends::of(
@@ -118,19 +125,19 @@ async fn show(
         )?;
         let mut gaps = report.in_states(view.states());
         gaps.sort_by_key(|gap| gap.state != gaps::State::ProbablyClosed);
-        let pages = gaps.len().div_ceil(GAPS_PER_PAGE).max(1);
-        let number = view.page.unwrap_or(1).clamp(1, pages);
-        let shown = gaps.into_iter().skip((number - 1) * GAPS_PER_PAGE).take(GAPS_PER_PAGE);
-        let lists = shown.partition(|gap| gap.state == gaps::State::ProbablyClosed).into();
-        let plot = Plot::of(&trends.weeks);
+        let kept = [("state", view.state.name()), ("since", &view.since)];
+        let pager = Pager::new(gaps.len(), GAPS_PER_PAGE, view.page, &kept);
+        let (probably_closed, others) = pager.shown(gaps).partition(|gap| gap.state == gaps::State::ProbablyClosed);
         let html = page(&GapsPage {
             service: &service,
             view: &view,
             report: &report,
-            lists,
-            page: number,
-            pages,
-            plot,
+            viewer,
+            query: query.unwrap_or_default(),
+            probably_closed,
+            others,
+            pager,
+            plot: Plot::of(&trends.weeks),
             trends,
         });
         if let Some(permit) = permit.filter(|_| report.unfinished) {
@@ -156,8 +163,13 @@ async fn download(
     Ok(([(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, "attachment")], text))
 }
 
-fn find<'a>(report: &'a Report, id: &str) -> Result<&'a Gap, WebError> {
+pub fn find<'a>(report: &'a Report, id: &str) -> Result<&'a Gap, WebError> {
     report.find(id).ok_or_else(|| WebError::not_found("no gap has that id; reload the list of gaps"))
+}
+
+/// To the list, the period and the page that the form stood on.
+fn back_to_list(RawQuery(query): RawQuery) -> Redirect {
+    Redirect::to(&query.filter(|query| !query.is_empty()).map_or("/gaps".into(), |query| format!("/gaps?{query}")))
 }
 
 #[derive(Deserialize)]
@@ -168,14 +180,16 @@ struct Decided {
 async fn decide(
     State(service): State<Arc<Service>>,
     Path(id): Path<String>,
+    query: RawQuery,
     Fields(Decided { decision }): Fields<Decided>,
 ) -> Result<Redirect, WebError> {
     blocking(move || Ok(gaps::decide(&service.root, find(&service.gaps()?, &id)?, decision)?)).await?;
-    Ok(Redirect::to("/gaps"))
+    Ok(back_to_list(query))
 }
 
 async fn merge(
     State(service): State<Arc<Service>>,
+    query: RawQuery,
     Fields(ids): Fields<Vec<(String, String)>>,
 ) -> Result<Redirect, WebError> {
     if ids.len() < 2 {
@@ -187,7 +201,7 @@ async fn merge(
         Ok(gaps::merge(&service.root, &gaps)?)
     })
     .await?;
-    Ok(Redirect::to("/gaps"))
+    Ok(back_to_list(query))
 }
 
 #[derive(Deserialize)]
@@ -197,9 +211,10 @@ struct Question {
 
 async fn forget(
     State(service): State<Arc<Service>>,
+    query: RawQuery,
     Fields(Question { id }): Fields<Question>,
 ) -> Result<Redirect, WebError> {
     let forgotten = blocking(move || Ok(gaps::forget(&service.root, &service.feedback, &id)?)).await?;
     forgotten.ok_or_else(|| WebError::not_found("no question has that id; it may be erased already"))?;
-    Ok(Redirect::to("/gaps"))
+    Ok(back_to_list(query))
 }

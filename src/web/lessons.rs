@@ -9,6 +9,7 @@ use axum::response::{Html, Redirect};
 use axum::routing::{get, post};
 use serde::Deserialize;
 
+use super::access::Viewer;
 use super::extract::Fields;
 use super::{WebError, blocking, page, turn};
 use crate::answer::Source;
@@ -36,10 +37,11 @@ impl From<LessonError> for WebError {
 #[template(path = "lessons.html")]
 struct LessonsPage {
     lessons: Vec<Listed>,
+    viewer: Viewer,
 }
 
-async fn list(State(service): State<Arc<Service>>) -> Result<Html<String>, WebError> {
-    blocking(move || page(&LessonsPage { lessons: lessons::list(&service.library)? })).await
+async fn list(State(service): State<Arc<Service>>, viewer: Viewer) -> Result<Html<String>, WebError> {
+    blocking(move || page(&LessonsPage { lessons: lessons::list(&service.library)?, viewer })).await
 }
 
 #[derive(Deserialize)]
@@ -72,17 +74,22 @@ struct Choice {
 struct TeachPage {
     question: String,
     sections: Vec<Source>,
+    viewer: Viewer,
 }
 
 /// Offers every written section of one document.
-async fn choose(State(service): State<Arc<Service>>, Fields(choice): Fields<Choice>) -> Result<Html<String>, WebError> {
+async fn choose(
+    State(service): State<Arc<Service>>,
+    viewer: Viewer,
+    Fields(choice): Fields<Choice>,
+) -> Result<Html<String>, WebError> {
     let question = service::clean_question(&choice.question)?;
     blocking(move || {
         let document = service.library.snapshot().document(&choice.path)?;
         let document = document.ok_or_else(|| WebError::not_found("that document is gone; ask the question again"))?;
         let written = document.sections.iter().enumerate().filter(|(at, _)| !document.is_stub(*at));
         let sections = written.map(|(at, section)| Source::new(&service.library, &document, at, section.lines));
-        page(&TeachPage { question, sections: sections.collect() })
+        page(&TeachPage { question, sections: sections.collect(), viewer })
     })
     .await
 }

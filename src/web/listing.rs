@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use askama::Template;
 
+use super::pager::Pager;
 use crate::corpus;
 use crate::index::{Entry, Snapshot, Status};
 
@@ -18,8 +19,7 @@ pub struct Listing<'a> {
     rows: Vec<Row<'a>>,
     /// In this folder and below it, that match the filter.
     documents: usize,
-    page: usize,
-    pages: usize,
+    pager: Pager,
     status: &'a Status,
 }
 
@@ -50,7 +50,7 @@ pub fn of<'a>(
     status: &'a Status,
     folder: &'a str,
     find: &'a str,
-    page: usize,
+    page: Option<usize>,
 ) -> Option<Listing<'a>> {
     let words: Vec<String> = find.split_whitespace().map(str::to_lowercase).collect();
     let (mut exists, mut folders, mut entries) = (folder == "kb", HashMap::new(), Vec::new());
@@ -65,23 +65,12 @@ pub fn of<'a>(
     }
     entries.sort_by_cached_key(|entry| (entry.title.to_lowercase(), entry.path.as_str()));
     let documents = entries.len() + folders.values().sum::<usize>();
-    let pages = (folders.len() + entries.len()).div_ceil(ROWS_PER_PAGE).max(1);
-    let page = page.clamp(1, pages);
+    let pager = Pager::new(folders.len() + entries.len(), ROWS_PER_PAGE, page, &[("find", find)]);
     let mut folders = Vec::from_iter(folders);
     folders.sort_by_cached_key(|(name, _)| (name.to_lowercase(), *name));
     let folders = folders.into_iter().map(|(name, documents)| Row::Folder { name, documents });
-    let rows =
-        folders.chain(entries.into_iter().map(Row::Document)).skip((page - 1) * ROWS_PER_PAGE).take(ROWS_PER_PAGE);
-    exists.then(|| Listing {
-        folder,
-        crumbs: crumbs(folder),
-        find: find.trim(),
-        rows: rows.collect(),
-        documents,
-        page,
-        pages,
-        status,
-    })
+    let rows = pager.shown(folders.chain(entries.into_iter().map(Row::Document))).collect();
+    exists.then(|| Listing { folder, crumbs: crumbs(folder), find: find.trim(), rows, documents, pager, status })
 }
 
 fn has_all(entry: &Entry, path: &str, words: &[String]) -> bool {

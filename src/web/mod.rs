@@ -7,16 +7,17 @@ mod ask;
 mod assets;
 mod documents;
 mod drafts;
-pub mod error;
-pub mod extract;
+mod error;
+mod extract;
 mod gaps;
 mod guard;
 mod lessons;
 mod listing;
-pub mod markdown;
+mod markdown;
 mod mcp;
 mod monitoring;
-pub mod sources;
+mod pager;
+mod sources;
 mod trace;
 mod turn;
 
@@ -25,7 +26,7 @@ use std::sync::Arc;
 use askama::Template;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state};
-use axum::response::Html;
+use axum::response::{AppendHeaders, Html};
 use axum::{Extension, Router};
 use tower_http::catch_panic::CatchPanicLayer;
 
@@ -33,7 +34,7 @@ use crate::alerts::Alerts;
 use crate::service::Service;
 use access::Access;
 pub use ask::SAMPLE_QUESTIONS;
-pub use error::WebError;
+use error::WebError;
 
 const MAX_BODY_BYTES: usize = 1 << 20;
 
@@ -68,12 +69,17 @@ pub fn router(service: Arc<Service>, access: Arc<Access>, alerts: Option<Arc<Ale
 }
 
 /// Renders a template as the response.
-pub fn page(template: &impl Template) -> Result<Html<String>, WebError> {
+fn page(template: &impl Template) -> Result<Html<String>, WebError> {
     Ok(Html(template.render().map_err(anyhow::Error::from)?))
 }
 
+/// Has a page reload by itself while work goes on behind it.
+fn reloading(is_busy: bool) -> AppendHeaders<Option<(&'static str, &'static str)>> {
+    AppendHeaders(is_busy.then_some(("refresh", "2")))
+}
+
 /// Runs work that reads files or uses the CPU off the async threads.
-pub async fn blocking<T: Send + 'static>(
+async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, WebError> + Send + 'static,
 ) -> Result<T, WebError> {
     tokio::task::spawn_blocking(work).await.map_err(anyhow::Error::from)?

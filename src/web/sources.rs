@@ -1,98 +1,28 @@
-//! The Sources page: each source's last sync and a button to run it. Also the schedule.
+//! The Sources page: each source's last sync and a button to run it.
 
-use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use askama::Template;
 use axum::Router;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use axum::response::{AppendHeaders, IntoResponse, Redirect};
+use axum::response::{IntoResponse, Redirect};
 use axum::routing::{get, post};
-use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use parking_lot::Mutex;
 
-use super::{WebError, blocking, page};
+use super::access::Viewer;
+use super::{WebError, blocking, page, reloading};
 use crate::config::sources::Source;
-use crate::root::Root;
 use crate::service::Service;
-use crate::sync::{self, Options, Outcome, Progress, Remark, Report};
+use crate::service::syncs::Activity;
+use crate::sync::{self, Outcome, Remark};
 use crate::{corpus, scan};
 
 /// How many lines of one kind the page shows for a source.
 const SHOWN: usize = 100;
-const SCHEDULE_TICK: Duration = Duration::from_secs(10);
-
-/// The syncs that this process started, by root and source name.
-static ACTIVITY: Mutex<BTreeMap<(PathBuf, String), Activity>> = Mutex::new(BTreeMap::new());
-
-#[derive(Clone, Default)]
-struct Activity {
-    progress: Option<Progress>,
-    /// A run that could not begin leaves no report on the disk.
-    last: Option<Arc<Report>>,
-}
 
 pub fn routes() -> Router<Arc<Service>> {
     Router::new().route("/sources", get(show)).route("/sources/{name}/sync", post(sync_now))
-}
-
-/// Called once by `kb serve`. It counts from each source's last run, so a restart neither skips nor repeats one.
-pub fn schedule(service: Arc<Service>) {
-    let Some(minutes) = service.root.config.sync.every_minutes else { return };
-    let root = service.root.clone();
-    let interval = i64::from(minutes.get()) * 60;
-    std::thread::spawn(move || {
-        let mut complained = false;
-        loop {
-            match sync::select(&root, None) {
-                Ok(sources) => {
-                    let is_recent = |last: Arc<Report>| Timestamp::now().as_second() - last.at.as_second() < interval;
-                    for source in
-                        sources.into_iter().filter(|source| !activity(&root, source).last.is_some_and(is_recent))
-                    {
-                        start(&root, source);
-                    }
-                }
-                Err(error) if !std::mem::replace(&mut complained, true) => {
-                    tracing::warn!("scheduled syncs are off: {error:#}")
-                }
-                Err(_) => {}
-            }
-            std::thread::sleep(SCHEDULE_TICK);
-        }
-    });
-}
-
-fn with_activity<T>(root: &Root, source: &Source, change: impl FnOnce(&mut Activity) -> T) -> T {
-    change(ACTIVITY.lock().entry((root.dir.clone(), source.name.clone())).or_default())
-}
-
-/// With the last report of any process.
-fn activity(root: &Root, source: &Source) -> Activity {
-    let Activity { progress, last } = with_activity(root, source, |activity| activity.clone());
-    let stored = sync::last_report(root, source).ok().flatten().map(Arc::new);
-    Activity { progress, last: last.into_iter().chain(stored).max_by_key(|report| report.at) }
-}
-
-/// Does nothing if the source is being synced already.
-fn start(root: &Arc<Root>, source: &Source) {
-    if with_activity(root, source, |activity| activity.progress.replace(Progress::Listing { found: 0 })).is_some() {
-        return;
-    }
-    let (root, source) = (root.clone(), source.clone());
-    std::thread::spawn(move || {
-        let progress = |progress| with_activity(&root, &source, |activity| activity.progress = Some(progress));
-        let report = sync::run(&root, &source, Options::default(), &progress);
-        tracing::info!("synced {}: {}", source.name, report.summary());
-        for message in report.errors.iter().chain(&report.notes) {
-            tracing::warn!("{}: {message}", source.name);
-        }
-        with_activity(&root, &source, |activity| *activity = Activity { progress: None, last: Some(report.into()) });
-    });
 }
 
 async fn sync_now(State(service): State<Arc<Service>>, Path(name): Path<String>) -> Result<Redirect, WebError> {
@@ -101,22 +31,25 @@ async fn sync_now(State(service): State<Arc<Service>>, Path(name): Path<String>)
         let status = if is_known { StatusCode::FORBIDDEN } else { StatusCode::NOT_FOUND };
         let sources =
             sync::select(&service.root, Some(&name)).map_err(|error| WebError::new(status, format!("{error:#}")))?;
-        start(&service.root, sources[0]);
+        service.syncs.start(sources[0]);
         Ok(Redirect::to("/sources"))
     })
     .await
 }
 
-async fn show(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, WebError> {
+async fn show(State(service): State<Arc<Service>>, viewer: Viewer) -> Result<impl IntoResponse, WebError> {
     blocking(move || {
         let root = &service.root;
-        let cards: Vec<_> =
-            root.config.sources.iter().map(|source| Card { source, activity: activity(root, source) }).collect();
-        let refresh = cards.iter().any(|card| card.activity.progress.is_some()).then_some(("refresh", "2"));
-        let obstacle =
-            sync::select(root, None).err().map(|error| WebError::bad_request(format!("{error:#}")).sentence());
+        let cards: Vec<_> = root
+            .config
+            .sources
+            .iter()
+            .map(|source| Card { source, activity: service.syncs.activity(source) })
+            .collect();
+        let is_syncing = cards.iter().any(|card| card.activity.progress.is_some());
+        let obstacle = sync::select(root, None).err().map(|error| format!("{error:#}"));
         let every_minutes = root.config.sync.every_minutes.map(u32::from);
-        Ok((AppendHeaders(refresh), page(&SourcesPage { cards, obstacle, every_minutes })?))
+        Ok((reloading(is_syncing), page(&SourcesPage { cards, obstacle, every_minutes, viewer })?))
     })
     .await
 }
@@ -128,6 +61,7 @@ struct SourcesPage<'a> {
     /// Why nothing can be synced.
     obstacle: Option<String>,
     every_minutes: Option<u32>,
+    viewer: Viewer,
 }
 
 struct Card<'a> {

@@ -30,6 +30,7 @@ struct TracePage {
     answer: Option<String>,
 }
 
+#[derive(Clone, Default)]
 struct Step {
     seconds: String,
     title: String,
@@ -65,14 +66,8 @@ impl TracePage {
         let took = lines.last().map(|line| seconds(line.ms));
         for Line { ms, event } in lines {
             let title = event.activity().unwrap_or_default();
-            let step = Step { seconds: seconds(ms), title, badge: None, notes: Vec::new(), folded: None };
-            let titled = |title: &str, badge| Step {
-                seconds: seconds(ms),
-                title: title.into(),
-                badge,
-                notes: Vec::new(),
-                folded: None,
-            };
+            let step = Step { seconds: seconds(ms), title, ..Step::default() };
+            let titled = |title: &str, badge| Step { title: title.into(), badge, ..step.clone() };
             page.steps.push(match event {
                 Event::Asked { question, engine, model, follows, at } => {
                     (page.question, page.follows) = (question, follows);

@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use super::access::Viewer;
 use super::{WebError, markdown, page};
 use crate::answer::Answer;
 use crate::config::EngineKind;
@@ -9,38 +10,45 @@ use crate::service::{Asked, Service};
 
 #[derive(Template)]
 #[template(path = "turn.html")]
-pub struct Turn<'a> {
+struct Turn<'a> {
     asked: &'a Asked,
     answer: &'a Answer,
-    /// Cleaned HTML; empty for a refusal.
-    body: String,
+    /// Cleaned HTML, which a refusal has none of.
+    body: Option<String>,
     /// Cleaned HTML.
     escalation: Option<String>,
     /// The engine that the service runs, which is not the one that answers a shared link.
     engine: EngineKind,
+    viewer: Viewer,
 }
 
-impl Turn<'_> {
-    pub fn render(service: &Service, asked: &Asked) -> Result<String, WebError> {
-        let (library, answer) = (&service.library, &asked.answer);
-        let escalation = service.root.config.escalation.as_deref().filter(|_| answer.not_in_kb);
-        let turn = Turn {
-            asked,
-            answer,
-            body: if answer.not_in_kb {
-                String::new()
-            } else {
-                markdown::answer(library, &answer.answer, &answer.sources)
-            },
-            escalation: escalation.map(|line| markdown::answer(library, line, &[])),
-            engine: service.engine.kind(),
-        };
-        Ok(page(&turn)?.0)
-    }
+pub fn render(service: &Service, asked: &Asked, viewer: Viewer) -> Result<String, WebError> {
+    let answer = &asked.answer;
+    let escalation = answer.not_in_kb.then(|| escalation(service)).flatten();
+    let turn = Turn { asked, answer, body: body(service, answer), escalation, engine: service.engine.kind(), viewer };
+    Ok(page(&turn)?.0)
+}
 
-    fn is_written(&self) -> bool {
-        self.answer.engine != EngineKind::Local
-    }
+fn body(service: &Service, answer: &Answer) -> Option<String> {
+    (!answer.not_in_kb).then(|| markdown::answer(&service.library, &answer.answer, &answer.sources))
+}
+
+fn escalation(service: &Service) -> Option<String> {
+    service.root.config.escalation.as_deref().map(|line| markdown::answer(&service.library, line, &[]))
+}
+
+#[derive(Template)]
+#[template(path = "failure.html")]
+struct Failure {
+    message: String,
+    /// Cleaned HTML.
+    escalation: Option<String>,
+}
+
+/// Why a question got no answer and, unless the asker can mend that, whom to ask instead.
+pub fn failure(service: &Service, error: WebError) -> Result<String, WebError> {
+    let escalation = error.status.is_server_error().then(|| escalation(service)).flatten();
+    Ok(page(&Failure { message: error.message, escalation })?.0)
 }
 
 #[derive(Template)]
@@ -53,8 +61,7 @@ struct Meanwhile<'a> {
 
 /// What to read while a model works. The local engine's refusal is no verdict yet, and is not shown as one.
 pub fn meanwhile(service: &Service, local: &Answer) -> Result<String, WebError> {
-    let quote = (!local.not_in_kb).then(|| markdown::answer(&service.library, &local.answer, &local.sources));
-    Ok(page(&Meanwhile { local, quote })?.0)
+    Ok(page(&Meanwhile { local, quote: body(service, local) })?.0)
 }
 
 /// The shareable address of a masked question. With `id`, it shows that very answer for as long as it holds.

@@ -5,12 +5,14 @@ mod sessions;
 pub(super) mod sign_in;
 mod tokens;
 
+use std::convert::Infallible;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use axum::extract::{ConnectInfo, Request, State};
+use axum::extract::{ConnectInfo, FromRequestParts, Request, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
@@ -27,7 +29,7 @@ use sessions::Sessions;
 use tokens::Tokens;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Right {
+pub(super) enum Right {
     /// Only to sign in.
     Nothing,
     /// To ask, vote and read.
@@ -50,10 +52,29 @@ impl Right {
 
 /// Every request that reaches a handler has one among its extensions.
 #[derive(Debug, Clone)]
-pub struct Caller {
+pub(super) struct Caller {
     /// For the log, and for the limit on rate. Never a secret.
     pub name: String,
     pub right: Right,
+}
+
+/// Whom a page is for, so that it offers nothing that would be refused.
+#[derive(Clone, Copy)]
+pub(super) struct Viewer {
+    pub is_admin: bool,
+    /// There is a token to sign in with.
+    pub has_sign_in: bool,
+}
+
+impl<S: Sync> FromRequestParts<S> for Viewer {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(Parts { extensions, .. }: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        Ok(Self {
+            is_admin: extensions.get::<Caller>().is_some_and(|caller| caller.right == Right::Admin),
+            has_sign_in: extensions.get::<Arc<Access>>().is_some_and(|access| access.has_tokens()),
+        })
+    }
 }
 
 pub struct Access {
@@ -97,7 +118,7 @@ impl Access {
         self.has_tokens() || self.proxy.is_some()
     }
 
-    pub fn has_tokens(&self) -> bool {
+    fn has_tokens(&self) -> bool {
         !self.tokens.is_empty()
     }
 
@@ -143,7 +164,7 @@ impl Access {
         };
         let error = WebError::new(if is_known { StatusCode::FORBIDDEN } else { StatusCode::UNAUTHORIZED }, message);
         if self.has_tokens() && super::extract::accepts(request.headers(), "text/html") {
-            sign_in::in_place_of(request, error)
+            sign_in::in_place_of(request, caller.right, error)
         } else {
             error.into_response()
         }
@@ -174,10 +195,11 @@ pub(super) async fn admit(
     response
 }
 
-/// What asks or acts. Webhooks are left out: Alertmanager drops a notification that gets a 429.
+/// What asks or acts. Webhooks are left out, since Alertmanager drops a notification that gets a 429. So is signing in:
+/// behind a proxy all strangers have one address, and one of them could lock the others out.
 fn is_limited(request: &Request) -> bool {
     match request.uri().path() {
-        "/alerts" => false,
+        "/alerts" | "/sign-in" => false,
         "/" if request.uri().query().is_some() => true,
         _ => !request.method().is_safe(),
     }

@@ -35,25 +35,35 @@ struct Form {
     next: String,
 }
 
+#[derive(Deserialize)]
+struct Link {
+    #[serde(default)]
+    next: String,
+}
+
 /// Shown at the address that was refused, so that a link from an alert still leads where it should.
-pub fn in_place_of(request: &Request, error: WebError) -> Response {
+pub fn in_place_of(request: &Request, right: Right, error: WebError) -> Response {
     let asked_for = request.uri().path_and_query().filter(|_| request.method().is_safe());
-    let is_known = error.status == StatusCode::FORBIDDEN;
     let form = SignInPage {
         next: asked_for.map_or("/", |address| address.as_str()),
-        problem: is_known.then(|| error.sentence()),
-        right: Right::Nothing,
+        problem: (right > Right::Nothing).then_some(error.message),
+        right,
     };
     (error.status, page(&form)).into_response()
 }
 
-async fn show(access: Extension<Arc<Access>>, caller: Extension<Caller>) -> Result<Html<String>, WebError> {
+async fn show(
+    access: Extension<Arc<Access>>,
+    caller: Extension<Caller>,
+    Fields(link): Fields<Link>,
+) -> Result<Html<String>, WebError> {
     require_tokens(&access)?;
-    page(&SignInPage { next: "/", problem: None, right: caller.right })
+    page(&SignInPage { next: own_address(&link.next), problem: None, right: caller.right })
 }
 
 async fn sign_in(
     Extension(access): Extension<Arc<Access>>,
+    Extension(caller): Extension<Caller>,
     headers: HeaderMap,
     Fields(form): Fields<Form>,
 ) -> Result<Response, WebError> {
@@ -61,8 +71,8 @@ async fn sign_in(
     blocking(move || {
         let next = own_address(&form.next);
         let Some(token) = access.tokens.find(&form.token) else {
-            let problem = Some("That is not the token. Ask whoever runs this service for it.".into());
-            let again = page(&SignInPage { next, problem, right: Right::Nothing });
+            let problem = Some("that is not the token; ask whoever runs this service for it".into());
+            let again = page(&SignInPage { next, problem, right: caller.right });
             return Ok((StatusCode::UNAUTHORIZED, again).into_response());
         };
         access.sessions.end(&headers, &access.tokens);

@@ -1,6 +1,7 @@
 //! The editor with its preview. It needs no model and no JavaScript, and a save that is refused keeps what was typed.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use askama::Template;
 use axum::Router;
@@ -10,14 +11,16 @@ use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use serde::Deserialize;
 
-use super::{address, explained, find_gap, find_task};
+use super::{address, explained, find_task};
 use crate::answer::Source;
 use crate::config::EngineKind;
 use crate::corpus::MAX_NESTING;
 use crate::drafts::{Board, Task, outline, review};
+use crate::gaps::Options;
 use crate::service::Service;
+use crate::web::access::Viewer;
 use crate::web::extract::Fields;
-use crate::web::{WebError, blocking, markdown, page};
+use crate::web::{WebError, blocking, gaps, markdown, page};
 
 pub fn routes() -> Router<Arc<Service>> {
     Router::new()
@@ -53,33 +56,44 @@ struct EditorPage<'a> {
     related: Vec<Source>,
     engine: EngineKind,
     problem: Option<WebError>,
+    viewer: Viewer,
 }
 
 async fn open_on_gap(
     State(service): State<Arc<Service>>,
+    viewer: Viewer,
     Fields(OfGap { gap }): Fields<OfGap>,
 ) -> Result<Response, WebError> {
     blocking(move || match task_of_gap(&service, &gap)? {
         (task, true) if task.draft.is_some() => Ok(Redirect::to(&address(&task)).into_response()),
-        (task, _) => opened(&service, task, gap),
+        (task, _) => opened(&service, viewer, task, gap),
     })
     .await
 }
 
-async fn open(State(service): State<Arc<Service>>, Path(id): Path<String>) -> Result<Response, WebError> {
-    blocking(move || opened(&service, find_task(&service, &id)?, String::new())).await
+async fn open(
+    State(service): State<Arc<Service>>,
+    viewer: Viewer,
+    Path(id): Path<String>,
+) -> Result<Response, WebError> {
+    blocking(move || opened(&service, viewer, find_task(&service, &id)?, String::new())).await
 }
 
-async fn save_for_gap(State(service): State<Arc<Service>>, Fields(edit): Fields<Edit>) -> Result<Response, WebError> {
-    blocking(move || submitted(&service, task_of_gap(&service, &edit.gap)?.0, edit)).await
+async fn save_for_gap(
+    State(service): State<Arc<Service>>,
+    viewer: Viewer,
+    Fields(edit): Fields<Edit>,
+) -> Result<Response, WebError> {
+    blocking(move || submitted(&service, viewer, task_of_gap(&service, &edit.gap)?.0, edit)).await
 }
 
 async fn save(
     State(service): State<Arc<Service>>,
+    viewer: Viewer,
     Path(id): Path<String>,
     Fields(edit): Fields<Edit>,
 ) -> Result<Response, WebError> {
-    blocking(move || submitted(&service, find_task(&service, &id)?, edit)).await
+    blocking(move || submitted(&service, viewer, find_task(&service, &id)?, edit)).await
 }
 
 async fn preview(State(service): State<Arc<Service>>, Fields(edit): Fields<Edit>) -> Result<Html<String>, WebError> {
@@ -88,22 +102,23 @@ async fn preview(State(service): State<Arc<Service>>, Fields(edit): Fields<Edit>
 
 /// The gap's task, and whether it is on the board already.
 fn task_of_gap(service: &Service, id: &str) -> Result<(Task, bool), WebError> {
-    let report = service.gaps()?;
-    let gap = find_gap(&report, id)?;
+    // Whether the gap has been answered meanwhile is not worth a wait here.
+    let report = gaps::report(service, &Options { patience: Some(Duration::ZERO), ..Options::default() })?;
+    let gap = gaps::find(&report, id)?;
     let known = Board::new(&service.root).tasks()?.into_iter().find(|task| task.is_open() && task.serves(gap));
     Ok(known.map_or_else(|| (outline::task_for(&service.root, gap), false), |task| (task, true)))
 }
 
-fn opened(service: &Service, task: Task, gap: String) -> Result<Response, WebError> {
+fn opened(service: &Service, viewer: Viewer, task: Task, gap: String) -> Result<Response, WebError> {
     let draft = task.draft.clone().map_or_else(|| outline::first_draft(&service.library, &task), Ok)?;
     let base = draft.base.map(|base| base.sha256).unwrap_or_default();
     let edit = Edit { gap, path: task.path.clone(), text: draft.text, revision: task.revision(), base, preview: None };
-    editor(service, &task, &edit, None)
+    editor(service, viewer, &task, &edit, None)
 }
 
-fn submitted(service: &Service, task: Task, mut edit: Edit) -> Result<Response, WebError> {
+fn submitted(service: &Service, viewer: Viewer, task: Task, mut edit: Edit) -> Result<Response, WebError> {
     if edit.preview.is_some() {
-        return editor(service, &task, &edit, None);
+        return editor(service, viewer, &task, &edit, None);
     }
     let edited = review::edited(&service.root, task.clone(), &edit.path, &edit.text, &edit.base)?;
     let Err(error) = review::save(&service.library, edited, &edit.revision) else {
@@ -114,14 +129,20 @@ fn submitted(service: &Service, task: Task, mut edit: Edit) -> Result<Response, 
         problem.message = "someone else saved this draft meanwhile; saving again replaces their text with yours".into();
         edit.revision = task.revision();
     }
-    editor(service, &task, &edit, Some(problem))
+    editor(service, viewer, &task, &edit, Some(problem))
 }
 
-fn editor(service: &Service, task: &Task, edit: &Edit, problem: Option<WebError>) -> Result<Response, WebError> {
+fn editor(
+    service: &Service,
+    viewer: Viewer,
+    task: &Task,
+    edit: &Edit,
+    problem: Option<WebError>,
+) -> Result<Response, WebError> {
     let library = &service.library;
     let related = outline::related(library, task)?.iter().map(|hit| Source::of(library, hit)).collect();
     let (status, engine) = (problem.as_ref().map_or(StatusCode::OK, |problem| problem.status), service.engine.kind());
-    let editor = EditorPage { task, edit, preview: rendered(service, edit), related, engine, problem };
+    let editor = EditorPage { task, edit, preview: rendered(service, edit), related, engine, problem, viewer };
     Ok((status, page(&editor)?).into_response())
 }
 

@@ -9,17 +9,17 @@ use askama::Template;
 use axum::Router;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::response::{AppendHeaders, IntoResponse, Redirect};
+use axum::response::{IntoResponse, Redirect};
 use axum::routing::{get, post};
 use serde::Deserialize;
 
+use super::access::Viewer;
 use super::extract::Fields;
-use super::{WebError, blocking, page};
+use super::{WebError, blocking, gaps, page, reloading};
 use crate::config::EngineKind;
 use crate::drafts::crew::{self, Crew, Options, Summary};
 use crate::drafts::review::Refusal;
 use crate::drafts::{Board, Status, Task, Verdict, gates};
-use crate::gaps::{Gap, Report};
 use crate::service::Service;
 
 const DECISIONS_SHOWN: usize = 20;
@@ -42,6 +42,7 @@ struct BoardPage {
     engine: EngineKind,
     running: bool,
     run: Option<Summary>,
+    viewer: Viewer,
 }
 
 impl BoardPage {
@@ -65,19 +66,15 @@ fn standing(task: &Task) -> (&'static str, &'static str) {
     }
 }
 
-/// While a model works, the page reloads by itself.
-fn reloading(is_busy: bool) -> AppendHeaders<Option<(&'static str, &'static str)>> {
-    AppendHeaders(is_busy.then_some(("refresh", "2")))
-}
-
-async fn show(State(service): State<Arc<Service>>) -> Result<impl IntoResponse, WebError> {
+async fn show(State(service): State<Arc<Service>>, viewer: Viewer) -> Result<impl IntoResponse, WebError> {
     blocking(move || {
         let root = &service.root;
         let running = crew::is_running(root)?;
         let (open, mut decided): (Vec<_>, Vec<_>) = Board::new(root).tasks()?.into_iter().partition(Task::is_open);
         decided.sort_by_key(|task| std::cmp::Reverse(task.decision.map(|decision| decision.at)));
         decided.truncate(DECISIONS_SHOWN);
-        let board = BoardPage { open, decided, engine: service.engine.kind(), running, run: crew::last_run(root)? };
+        let board =
+            BoardPage { open, decided, engine: service.engine.kind(), running, run: crew::last_run(root)?, viewer };
         Ok((reloading(running), page(&board)?))
     })
     .await
@@ -93,7 +90,7 @@ async fn run(State(service): State<Arc<Service>>, Fields(order): Fields<Order>) 
     blocking(move || {
         let report = service.gaps()?;
         let gaps = match &order.gap {
-            Some(id) => vec![find_gap(&report, id)?],
+            Some(id) => vec![gaps::find(&report, id)?],
             None => crew::top_gaps(&service.root, &report, crew::TOP)?,
         };
         let crew = Crew::gather(service.library.clone(), Some(service.engine.kind()), &gaps, Options::DEFAULT)
@@ -108,10 +105,6 @@ async fn run(State(service): State<Arc<Service>>, Fields(order): Fields<Order>) 
 
 async fn stop(State(service): State<Arc<Service>>) -> Result<Redirect, WebError> {
     blocking(move || Ok(crew::ask_to_stop(&service.root).map(|()| Redirect::to("/drafts"))?)).await
-}
-
-fn find_gap<'r>(report: &'r Report, id: &str) -> Result<&'r Gap, WebError> {
-    report.find(id).ok_or_else(|| WebError::not_found("there is no such gap; /gaps lists them"))
 }
 
 fn find_task(service: &Service, id: &str) -> Result<Task, WebError> {

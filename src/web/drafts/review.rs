@@ -11,12 +11,13 @@ use axum::routing::{get, post};
 use serde::Deserialize;
 use similar::{ChangeTag, TextDiff};
 
-use super::{address, explained, find_task, reloading, standing};
+use super::{address, explained, find_task, standing};
 use crate::drafts::gates::{self, Outcome};
 use crate::drafts::{Board, Home, Status, Task, Verdict, review};
 use crate::service::Service;
+use crate::web::access::Viewer;
 use crate::web::extract::Fields;
-use crate::web::{WebError, blocking, markdown, page};
+use crate::web::{WebError, blocking, markdown, page, reloading};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -37,9 +38,14 @@ struct ReviewPage<'a> {
     preview: String,
     is_outdated: bool,
     obstacle: Option<String>,
+    viewer: Viewer,
 }
 
-async fn show(State(service): State<Arc<Service>>, Path(id): Path<String>) -> Result<impl IntoResponse, WebError> {
+async fn show(
+    State(service): State<Arc<Service>>,
+    viewer: Viewer,
+    Path(id): Path<String>,
+) -> Result<impl IntoResponse, WebError> {
     blocking(move || {
         let (task, tasks) = (find_task(&service, &id)?, Board::new(&service.root).tasks()?);
         let (document, is_reviewable) = (task.document(), task.is_open() && task.draft.is_some());
@@ -51,7 +57,8 @@ async fn show(State(service): State<Arc<Service>>, Path(id): Path<String>) -> Re
             diff: diff(task.base().map_or("", |base| &base.text), &document.source),
             preview: markdown::document(&service.library, &document, None),
             is_outdated: is_reviewable && task.is_outdated(&service.root)?,
-            obstacle: review::obstacle(&task, &tasks).map(|reason| WebError::bad_request(reason).sentence()),
+            obstacle: review::obstacle(&task, &tasks),
+            viewer,
         };
         Ok((reloading(task.is_open() && task.status == Status::InProgress), page(&review)?))
     })

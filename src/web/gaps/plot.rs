@@ -7,7 +7,7 @@ const WIDTH: usize = 520;
 /// The height of 0%; each per cent is `RISE` above it.
 const FLOOR: f32 = 132.0;
 const RISE: f32 = 1.2;
-const MOST_DATES: usize = 6;
+const MOST_DATES: usize = 5;
 
 pub struct Plot {
     pub lines: [Line; 2],
@@ -47,7 +47,11 @@ impl Plot {
         let dated = weeks.iter().enumerate().rev().step_by(weeks.len().div_ceil(MOST_DATES).max(1));
         Self {
             lines: [line("answered", Tally::answered_share), line("helpful", Tally::helpful_share)],
-            dates: dated.map(|(at, week)| (x(at), week.monday.clone())).collect(),
+            dates: dated.map(|(at, week)| (x(at), day_and_month(&week.monday))).collect(),
         }
     }
+}
+
+fn day_and_month(date: &str) -> String {
+    date.parse().map_or_else(|_| date.into(), |date: jiff::civil::Date| date.strftime("%-d %b").to_string())
 }

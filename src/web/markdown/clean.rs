@@ -5,7 +5,19 @@ use std::borrow::Cow;
 use crate::corpus::{self, Target};
 use crate::index::Library;
 
-const PAGE_IDS: [&str; 5] = ["kb-main", "kb-ask", "kb-thread", "kb-status", "kb-pending"];
+/// What the pages' scripts and forms look for. A heading such as "KB model" must not stand in for one.
+const PAGE_IDS: [&str; 10] = [
+    "kb-main",
+    "kb-ask",
+    "kb-thread",
+    "kb-status",
+    "kb-pending",
+    "kb-firing",
+    "kb-merge",
+    "kb-editor",
+    "kb-preview",
+    "kb-model",
+];
 
 /// Addresses in `html` are read as those of the document `from`.
 pub fn clean(html: &str, library: &Library, from: &str) -> String {

@@ -1,13 +1,12 @@
 //! The whole loop in Chromium: a refusal, a note, the gap, a draft, approval, the answer, and the gap closed.
 
 use super::*;
-use crate::support::{Server, node_dir};
+use crate::front::browser::node;
+use crate::support::Server;
 
 async fn close_the_loop(folder: &Folder, server: Server, how: &str) {
     let server = server.ready().await;
-    let ran =
-        Ran::of(Command::new("node").args(["journeys/draft.mjs", &server.url, how, RUNBOOK]).current_dir(node_dir()));
-    assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
+    node("journeys/draft.mjs", &[&server.url, how, RUNBOOK]);
     assert_eq!(folder.read(PATH), RUNBOOK);
 }
 

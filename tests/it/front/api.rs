@@ -125,3 +125,14 @@ async fn another_site_neither_reads_nor_writes() {
     assert_eq!(as_text.send().await.unwrap().status(), 415);
     assert!(feedback(&folder).is_empty());
 }
+
+#[tokio::test]
+async fn a_body_saved_by_windows_is_read() {
+    let folder = team();
+    let server = folder.serve().ready().await;
+    let text = format!("\u{feff}{}\r\n", json!({ "Question": COVERED }));
+    for body in [Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)), text.into_bytes()] {
+        let request = server.http.post(format!("{}/ask", server.url)).header("content-type", "application/json");
+        assert!(request.body(body).send().await.unwrap().text().await.unwrap().contains("skiff rollback"));
+    }
+}

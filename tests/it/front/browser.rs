@@ -7,7 +7,7 @@ use crate::engines::mock::{Mock, Reply};
 use crate::support::{Ran, Server, eventually, node_dir};
 
 #[track_caller]
-fn node(script: &str, args: &[&str]) {
+pub fn node(script: &str, args: &[&str]) {
     let ran = Ran::of(Command::new("node").arg(script).args(args).current_dir(node_dir()));
     assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
 }
@@ -44,7 +44,8 @@ async fn a_written_answer_streams_and_a_closed_tab_ends_its_run() {
         _ => Reply::text(WRITTEN),
     });
     let folder = team();
-    folder.write("config.toml", format!("engine = 'api'\n[api]\nbase_url = '{}'\n", mock.url));
+    let escalation = folder.read("config.toml");
+    folder.write("config.toml", format!("{escalation}engine = 'api'\n[api]\nbase_url = '{}'\n", mock.url));
     assert_eq!(folder.run(&["trust"]).code, 0);
     let server = Server::start(folder.command(&["serve", "--port", "0"]).envs(mock.claude_env())).ready().await;
     node("journeys/written.mjs", &[&server.url]);

@@ -1,7 +1,7 @@
 //! What people touch: the HTTP API, the pages, feedback and gaps, and the terminal commands.
 
 mod api;
-mod browser;
+pub mod browser;
 mod gaps;
 mod pages;
 mod terminal;

@@ -164,3 +164,27 @@ async fn an_error_page_sets_commands_as_code_and_keeps_them_text() {
     let page = Page::at(&folder.serve().ready().await, "/kb/`<b>`.md").await;
     assert_eq!(page.texts(".empty code"), ["<b>"]);
 }
+
+#[tokio::test]
+async fn no_document_takes_an_id_that_a_script_or_a_form_looks_for() {
+    let sought = regex::Regex::new(r##"(?:"#|form=")(kb-[a-z]+)""##).unwrap();
+    let mut markdown = String::from("# T\n\n## KB harness\n\n");
+    for folder in ["static", "templates"] {
+        let files = walkdir::WalkDir::new(format!("{}/{folder}", env!("CARGO_MANIFEST_DIR"))).into_iter().flatten();
+        for text in files.filter_map(|file| std::fs::read_to_string(file.path()).ok()) {
+            markdown.extend(sought.captures_iter(&text).map(|id| format!("<div id=\"{}\">x</div>\n\n", &id[1])));
+        }
+    }
+    assert!(markdown.contains("kb-merge") && markdown.contains("kb-firing"));
+    assert_eq!(Page::of(&markdown, "").await.values(".prose [id]", "id"), ["t", "kb-harness"]);
+}
+
+#[tokio::test]
+async fn a_decision_on_a_gap_leads_back_to_the_list_that_it_was_made_on() {
+    let folder = team();
+    let server = folder.serve().ready().await;
+    server.ask(super::UNCOVERED).await;
+    let action = Page::at(&server, "/gaps?since=7d").await.values(".gap form", "action")[0].to_owned();
+    let decided = server.http.post(format!("{}{action}", server.url)).form(&[("decision", "dismiss")]).send().await;
+    assert_eq!(decided.unwrap().headers()["location"], "/gaps?since=7d");
+}

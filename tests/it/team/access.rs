@@ -8,7 +8,7 @@ use kb::web::access::Access;
 use reqwest::Method;
 
 use super::*;
-use crate::support::node_dir;
+use crate::front::browser::node;
 
 /// Read from the router itself, so that a new route is walked without being listed here.
 fn every_path(folder: &Folder) -> BTreeSet<String> {
@@ -57,6 +57,64 @@ async fn no_route_is_open_without_the_right_credentials() {
     let asking =
         ["POST /", "POST /alerts", "POST /ask", "POST /feedback", "POST /sign-out", "POST /vote", "PUT /alerts"];
     assert_eq!(askers_may, asking);
+}
+
+/// Where the forms on `pages` post to, without ids.
+async fn actions(server: &Server, pages: &[String]) -> BTreeSet<String> {
+    let posting = scraper::Selector::parse("form[method=post]:not(.editor), .editor:has(button)").unwrap();
+    let mut actions = BTreeSet::new();
+    for page in pages {
+        let page = scraper::Html::parse_document(&text(server, page).await);
+        let first_steps = page.select(&posting).map(|form| form.attr("action").unwrap().split(['/', '?']).nth(1));
+        actions.extend(first_steps.map(|step| format!("/{}", step.unwrap())));
+    }
+    actions
+}
+
+#[tokio::test]
+async fn no_page_offers_what_would_be_refused() {
+    let folder = trusted("[alerts]\n[[source]]\nname = 'wiki'\nkind = 'git'\nurl = 'http://127.0.0.1:1/wiki.git'");
+    let mut server = shared(&mut serve(&folder)).await;
+    super::alerts::fire(&server, &[alert("NodeDiskFull", "db-1", json!({}))]).await;
+    for question in [UNCOVERED, "banana bread"] {
+        server.ask(question).await;
+    }
+    let gaps = folder.run(&["gaps", "--json"]).json();
+    let [drafted, untouched] = [0, 1].map(|at| gaps[at]["id"].as_str().unwrap());
+    let admin = client(&[("authorization", &format!("Bearer {ADMIN_TOKEN}"))]);
+    let post = async |path: &str, form: &[(&str, &str)]| {
+        let response = admin.post(format!("{}{path}", server.url)).form(form).send().await.unwrap();
+        response.headers()["location"].to_str().unwrap().to_owned()
+    };
+    post("/lessons", &[("question", "Fizzwick?"), ("section", "/kb/manual/queue/brokers.md#backlog")]).await;
+    let editor = text(&server, &format!("/drafts/new?gap={drafted}")).await;
+    let revision = editor.split(r#"name="revision" value=""#).nth(1).unwrap().split('"').next().unwrap();
+    let edit = [("gap", drafted), ("path", "kb/manual/new.md"), ("text", "# New\nText."), ("revision", revision)];
+    let draft = post("/drafts/new", &edit).await;
+
+    let fixed = [
+        "/",
+        "/?q=deploy+node",
+        "/gaps",
+        "/lessons",
+        "/lessons/new?question=x&path=kb/manual/certs.md",
+        "/drafts",
+        "/sources",
+    ];
+    let mut pages = fixed.map(String::from).to_vec();
+    pages.extend([format!("/drafts/new?gap={untouched}"), format!("{draft}/edit"), draft]);
+    assert_eq!(Vec::from_iter(actions(&server, &pages).await), ["/", "/vote"]);
+    server.http = admin.clone();
+    assert_eq!(
+        Vec::from_iter(actions(&server, &pages).await),
+        ["/", "/drafts", "/gaps", "/lessons", "/sources", "/vote"]
+    );
+}
+
+#[test]
+fn a_secret_written_in_place_of_its_variable_is_not_repeated() {
+    let ran = trusted(&format!("[server]\ntoken_env = '{TOKEN}'")).run(&["serve", "--port", "0"]);
+    assert!(ran.code == 2 && ran.stderr.contains("`token_env`") && !ran.stderr.contains(TOKEN), "{ran:?}");
 }
 
 #[test]
@@ -141,7 +199,6 @@ async fn sign_in_and_follow_a_firing_alert_in_a_browser() {
     let summary = json!({ "summary": "The disk of <b>db-1</b> is 97% full", "runbook_url": "javascript:alert(1)" });
     let firing = [alert("NodeDiskFull", "db-1", summary), alert("ZorblaxLicenceLapsed", "app-1", json!({}))];
     super::alerts::fire(&server, &firing).await;
-    let ran = Ran::of(Command::new("node").args(["journeys/team.mjs", &server.url, TOKEN]).current_dir(node_dir()));
-    assert_eq!(ran.code, 0, "{}{}", ran.stdout, ran.stderr);
+    node("journeys/team.mjs", &[&server.url, TOKEN]);
     assert!(feedback(&folder).iter().any(|line| line["Helpful"] == true));
 }

@@ -87,6 +87,8 @@ async fn an_alert_is_answered_from_its_link_its_name_or_its_words() {
         assert!(answer(&groups, name).contains(part), "{name}: {}", answer(&groups, name));
     }
     assert!(!answer(&groups, "Q7").contains("quill scale"));
+    let home = text(&server, "/").await;
+    assert_eq!([">Procedure ready<", ">Found by search<"].map(|badge| home.matches(badge).count()), [3, 2]);
     let gaps = folder.run(&["gaps", "--json"]).json();
     assert!(gaps.as_array().unwrap().iter().all(|gap| gap["state"] == "open"), "{gaps}");
 }
@@ -151,4 +153,19 @@ async fn webhooks_are_off_until_configured() {
     let folder = trusted("");
     let response = folder.serve().post("/alerts", json!({ "alerts": [] })).await;
     assert_eq!(response.status(), 404);
+}
+
+#[test]
+fn a_save_that_failed_is_made_up_for() {
+    let folder = trusted("[alerts]");
+    let service = kb::service::Service::open(folder.root(), None).unwrap();
+    let open = || kb::alerts::Alerts::open(&service).unwrap().unwrap();
+    let (alerts, file) = (open(), folder.dir.join(".kb/state/alerts.json"));
+    let body = json!({ "alerts": [alert("NodeDiskFull", "db-1", json!({}))] }).to_string();
+    alerts.receive(kb::alerts::webhook::parse(body.as_bytes()).unwrap()).unwrap();
+    std::fs::create_dir_all(&file).unwrap();
+    assert!(alerts.save().is_err());
+    std::fs::remove_dir(&file).unwrap();
+    alerts.save().unwrap();
+    assert_eq!(open().counts().firing, 1);
 }

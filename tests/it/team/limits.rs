@@ -11,7 +11,7 @@ fn with_model(mock: &Mock, rest: &str) -> Folder {
 }
 
 #[tokio::test]
-async fn one_caller_s_haste_stops_neither_others_nor_webhooks() {
+async fn one_caller_s_haste_stops_neither_others_nor_webhooks_nor_signing_in() {
     let folder = trusted("[alerts]\n[server]\nrequests_per_minute = 1");
     let mut server = shared(&mut serve(&folder)).await;
     server.ask(ROLL_BACK).await;
@@ -19,6 +19,10 @@ async fn one_caller_s_haste_stops_neither_others_nor_webhooks() {
     assert!(refused.status() == 429 && refused.headers().contains_key("retry-after"));
     assert_eq!(server.get("/?q=deploy").await.status(), 429);
     assert_eq!(server.post("/alerts", json!({ "alerts": [] })).await.status(), 200);
+    for (token, status) in [("a guess", 401), ("another", 401), (TOKEN, 303)] {
+        let request = client(&[]).post(format!("{}/sign-in", server.url)).form(&[("token", token)]);
+        assert_eq!(request.send().await.unwrap().status(), status);
+    }
     server.http = client(&[("authorization", &format!("Bearer {ADMIN_TOKEN}"))]);
     server.ask(ROLL_BACK).await;
     assert!(feedback(&folder).is_empty());

@@ -21,4 +21,11 @@ await journey({ viewport: { width: 340, height: 700 }, colorScheme: "dark" }, as
     await page.goto(path);
     await scan(page);
   }
+
+  await page.goto("/?q=roll+back+a+deploy");
+  const flag = page.locator("pre").getByText("--reason", { exact: true });
+  for (let width = 300; width < 440; width += 7) {
+    await page.setViewportSize({ width, height: 700 });
+    assert.equal(await flag.evaluate((element) => element.getClientRects().length), 1, `a flag wraps at ${width}`);
+  }
 });

@@ -24,7 +24,8 @@ await journey({}, async (page) => {
   await scan(page);
 
   await ask("Who waters the Zorblax? (reject)");
-  assert.match(await page.getByRole("alert").textContent(), /no passage to show/);
+  assert.match(await page.getByRole("alert").textContent(), /no passage to show instead\.$/);
+  await page.locator(".escalation").getByText("Page the duty lead").waitFor();
 
   await ask("How do I roll back a deploy? (stall)");
   await page.locator(".pending .passages").getByText("skiff rollback").waitFor();

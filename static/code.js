@@ -1,9 +1,13 @@
-// Copy buttons, for blocks of code and for commands within a line.
+// Makes code fit to use: a copy button for each block and command, and flags that stay whole.
 
 import { commandIn } from "./command.js";
 
+/** Short enough to fit any line. */
+const FLAG = /(?<=^|\s)(--?\w[\w-]{0,18})/;
+
 /** @param {ParentNode} within */
-export function addCopyButtons(within) {
+export function enhanceCode(within) {
+  for (const code of within.querySelectorAll(".prose code")) keepFlagsWhole(code);
   for (const block of within.querySelectorAll(".prose pre")) {
     const frame = document.createElement("div");
     frame.className = "code";
@@ -12,6 +16,22 @@ export function addCopyButtons(within) {
   }
   for (const code of within.querySelectorAll(".prose code:not(:is(pre, a, h1, h2, h3, h4, h5, h6) *)")) {
     if (/\S \S/.test(code.textContent)) code.after(copyButton(code));
+  }
+}
+
+/**
+ * A browser breaks lines after any hyphen, and `--` at the end of one means something else to a shell.
+ * @param {Element} code
+ */
+function keepFlagsWhole(code) {
+  const parts = code.textContent.split(FLAG);
+  if (parts.length === 1 || code.firstElementChild) return;
+  code.replaceChildren();
+  for (const [at, textContent] of parts.entries()) {
+    const isFlag = at % 2 === 1;
+    code.append(
+      isFlag ? Object.assign(document.createElement("span"), { className: "flag", textContent }) : textContent,
+    );
   }
 }
 
