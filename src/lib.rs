@@ -18,6 +18,7 @@ pub mod harness;
 pub mod index;
 pub mod lessons;
 pub mod mcp;
+pub mod memory;
 pub mod metrics;
 pub mod model;
 pub mod retrieve;

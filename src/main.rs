@@ -1,3 +1,6 @@
+#[global_allocator]
+static ALLOCATOR: kb::memory::Allocator = kb::memory::Allocator;
+
 fn main() -> std::process::ExitCode {
-    kb::cli::main()
+    kb::convert::child::main().unwrap_or_else(kb::cli::main)
 }

@@ -13,10 +13,12 @@ use scraper::{Html, Selector};
 
 use super::{Converted, markdown};
 use crate::files;
-use crate::text::one_line;
+use crate::text::{escape_markdown, one_line};
 
 pub(super) const MAX_DEPTH: usize = 256;
 const MAX_SPAN: usize = 100;
+/// A longer cell is not repeated in the rows that it spans, or tables within tables would multiply.
+const MAX_REPEATED_BYTES: usize = 500;
 
 const FURNITURE: &str = "head, script, style, noscript, template, nav, body > footer, select, \
     button:not(:has(.expand-control-text)), [role=navigation], [role=search], [role=contentinfo], div.toc, .toc-macro, \
@@ -45,7 +47,7 @@ pub fn convert(html: &str) -> Result<Converted> {
     let content = page.select(&selector("main, [role=main]")).next().unwrap_or(page.root_element());
     let mut markdown = converter().convert(content.html()).with_context(too_deep)?;
     if !title.trim().is_empty() && content.select(&selector("h1")).next().is_none() {
-        markdown = format!("# {}\n\n{markdown}", markdown::escape(&one_line(&title)));
+        markdown = format!("# {}\n\n{markdown}", escape_markdown(&one_line(&title)));
     }
     Ok(Converted { markdown, dropped })
 }
@@ -84,7 +86,7 @@ fn converter() -> HtmlToMarkdown {
     };
     let builder = HtmlToMarkdown::builder().options(options).add_handler(vec!["pre"], code);
     let builder = builder.add_handler(vec!["table"], table).add_handler(vec!["tt", "kbd", "samp"], typed);
-    let builder = builder.add_handler(vec!["s", "del", "strike"], struck).add_handler(vec!["img"], image);
+    let builder = builder.add_handler(vec!["s", "del", "strike", "span"], struck).add_handler(vec!["img"], image);
     builder.add_handler(vec!["div", "aside", "p", "summary"], container).build()
 }
 
@@ -100,9 +102,14 @@ fn attribute(node: &Node, name: &str) -> String {
     node.attr(name).map(|value| value.to_string()).unwrap_or_default()
 }
 
+fn is_struck(node: &Node) -> bool {
+    matches!(node.tag_name(), Some("s" | "del" | "strike")) || attribute(node, "style").contains("line-through")
+}
+
+/// Without what is struck out, since code has no way to show that.
 fn literal_text(node: &Node) -> String {
     let mut text = node.text().map(|text| text.replace('\u{a0}', " ")).unwrap_or_default();
-    text.extend(node.children().iter().map(|child| literal_text(&child)));
+    text.extend(node.children().iter().filter(|child| !is_struck(child)).map(|child| literal_text(&child)));
     if matches!(node.tag_name(), Some("br" | "div" | "p")) && !text.ends_with('\n') {
         text.push('\n');
     }
@@ -127,16 +134,21 @@ fn typed(_: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
 /// A tick or a cross in a table is an answer, so an emoticon stays as its text.
 fn image(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
     if attribute(element.node, "class").contains("emoticon") {
-        return Some(markdown::escape(&attribute(element.node, "alt")).into());
+        return Some(escape_markdown(&attribute(element.node, "alt")).into());
     }
     handlers.fallback(element)
 }
 
 /// A step that was struck out must not come back as a live one.
 fn struck(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    if !is_struck(element.node) {
+        return handlers.fallback(element);
+    }
     let text = handlers.walk_children_content(element.node, element.context);
     let words = text.trim();
-    (!words.is_empty()).then(|| text.replacen(words, &format!("~~{words}~~"), 1).into())
+    // Markdown cannot strike out blocks.
+    (!words.is_empty() && !words.contains("\n\n") && !words.starts_with("```"))
+        .then(|| text.replacen(words, &format!("~~{words}~~"), 1).into())
 }
 
 fn container(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
@@ -147,7 +159,7 @@ fn container(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult
         || (element.tag == "p" && has(&["title"]))
     {
         let title = one_line(&literal_text(element.node));
-        return if title.is_empty() { None } else { block(format!("**{}**", markdown::escape(&title))) };
+        return if title.is_empty() { None } else { block(format!("**{}**", escape_markdown(&title))) };
     }
     let is_panel = has(&["confluence-information-macro", "aui-message", "admonition", "alert", "callout", "panel"]);
     let kind = attribute(element.node, "data-panel-type");
@@ -203,7 +215,8 @@ fn cells(handlers: &dyn Handlers, row: &Node, spanning: &mut Vec<(usize, String)
         let mut text = inside(handlers, &cell);
         for _ in 0..span("colspan") {
             spanning.resize(spanning.len().max(cells.len() + 1), (0, String::new()));
-            spanning[cells.len()] = (span("rowspan") - 1, text.clone());
+            let repeated = if text.len() <= MAX_REPEATED_BYTES { text.clone() } else { String::new() };
+            spanning[cells.len()] = (span("rowspan") - 1, repeated);
             cells.push(std::mem::take(&mut text));
         }
     }
@@ -211,6 +224,8 @@ fn cells(handlers: &dyn Handlers, row: &Node, spanning: &mut Vec<(usize, String)
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use crate::convert::{Format, to_markdown};
 
     #[track_caller]
@@ -267,5 +282,34 @@ mod tests {
             assert!(to_markdown(Format::Html, "<div>".repeat(depth).as_bytes()).is_err());
         }
         check(format!("{}x", "<div>".repeat(250)), "x");
+    }
+
+    #[test]
+    fn what_is_struck_out_is_no_live_step() {
+        check("<pre>restart <s>--force </s>--wait</pre>", "```\nrestart --wait\n```");
+        check(r#"<span style="text-decoration: line-through">Wipe</span> <span>Wait</span>"#, "~~Wipe~~ Wait");
+        check("<del><pre>wipe</pre></del><del><p>One</p><p>Two</p></del><p>Wait", "Wait");
+    }
+
+    #[test]
+    fn spans_do_not_multiply() {
+        let nested =
+            "<table><tr><td rowspan=100>".repeat(6) + &format!("x{}</table>", "<tr><td>a".repeat(99)).repeat(6);
+        let wide = format!("<table><tr>{}{}", "<td colspan=100>a".repeat(100), "<tr><td>b".repeat(1000));
+        for html in [nested, wide] {
+            assert!(to_markdown(Format::Html, html.as_bytes()).unwrap().markdown.len() < 500_000);
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn stray_tags_lose_no_words(
+            before in "(</?(table|tr|td|th|td rowspan=3|td colspan=2|caption|pre|ul|li|p|div class=note|summary|kbd|b|h2)>|é| ){0,30}",
+        ) {
+            let markdown = to_markdown(Format::Html, format!("{before}last words").as_bytes()).unwrap().markdown;
+            prop_assert!(markdown.contains("last words"), "{markdown}");
+        }
     }
 }

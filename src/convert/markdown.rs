@@ -3,14 +3,8 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use pulldown_cmark::{Event, Options, Parser, Tag};
+use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 use regex::{Captures, Regex};
-
-/// Plain text, safe from being read as markup.
-pub fn escape(text: &str) -> String {
-    static SPECIAL: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)[\\`*_\[\]<&~]|^[#>=]").unwrap());
-    SPECIAL.replace_all(text, r"\$0").into_owned()
-}
 
 fn longest_backtick_run(code: &str) -> usize {
     code.split(|c| c != '`').map(str::len).max().unwrap_or(0)
@@ -25,6 +19,11 @@ pub fn code_span(code: &str) -> String {
     let ticks = "`".repeat(longest_backtick_run(code) + 1);
     let padding = if ticks.len() > 1 { " " } else { "" };
     format!("{ticks}{padding}{code}{padding}{ticks}")
+}
+
+/// An address as it may stand between a link's parentheses.
+pub fn link_target(url: &str) -> String {
+    url.replace(' ', "%20").replace('(', "%28").replace(')', "%29")
 }
 
 pub fn quote(body: &str) -> String {
@@ -61,8 +60,9 @@ pub fn table(header: &[String], rows: &[Vec<String>]) -> String {
         return records(header, rows.into_iter());
     }
     let width = all().map(<[String]>::len).max().unwrap_or(0);
-    let mut lines: Vec<String> = all().map(|row| table_line(row, width)).collect();
-    lines.insert(1, format!("|{}", " --- |".repeat(width)));
+    let mut lines: Vec<String> = rows.iter().map(|row| table_line(row, row.len())).collect();
+    // Only the header is filled up to the widest row, so that one wide row does not widen all.
+    lines.insert(0, format!("{}\n|{}", table_line(header, width), " --- |".repeat(width)));
     lines.join("\n")
 }
 
@@ -87,21 +87,45 @@ fn records<'a>(header: &[String], rows: impl Iterator<Item = &'a [String]>) -> S
 /// Plain text reads well as markdown, but for lines that would run together and `*` that would vanish from a command.
 pub fn from_plain_text(text: &str) -> String {
     let mut insertions = Vec::new();
+    let mut in_code = false;
     for (event, span) in parser(text).into_offset_iter() {
         match event {
             Event::SoftBreak => insertions.push((span.start, "  ")),
             Event::HardBreak if text[span.clone()].starts_with('\\') => insertions.push((span.start + 1, "\\  ")),
+            Event::Start(Tag::CodeBlock(_)) | Event::End(TagEnd::CodeBlock) => in_code = !in_code,
             Event::Start(Tag::Emphasis) => insertions.extend([span.start, span.end - 1].map(|at| (at, "\\"))),
+            Event::Start(Tag::Strong) => {
+                insertions.extend([span.start, span.start + 1, span.end - 2, span.end - 1].map(|at| (at, "\\")));
+            }
+            // A mark that pairs with none now might, once those around it are escaped.
+            Event::Text(_) if !in_code => {
+                let marks = text[span.clone()].match_indices(['*', '_']).map(|(at, _)| span.start + at);
+                insertions.extend(marks.filter(|&at| could_pair(text, at)).map(|at| (at, "\\")));
+            }
             _ => {}
         }
     }
     insertions.sort();
-    let (mut markdown, mut done) = (String::with_capacity(text.len()), 0);
-    for (at, insertion) in insertions {
-        markdown.extend([&text[done..at], insertion]);
-        done = at;
+    spliced(text, insertions.into_iter().map(|(at, insertion)| (at..at, insertion)))
+}
+
+fn could_pair(text: &str, mark: usize) -> bool {
+    let (before, after) = (&text[..mark], &text[mark + 1..]);
+    let is_between = |class: fn(char) -> bool| before.ends_with(class) && after.starts_with(class);
+    let is_within_a_name = text[mark..].starts_with('_') && is_between(char::is_alphanumeric);
+    !(before.ends_with('\\') || is_within_a_name || is_between(char::is_whitespace))
+}
+
+/// `text` with each span replaced. The spans are in order; one that overlaps the one before it is passed over.
+pub fn spliced(text: &str, edits: impl IntoIterator<Item = (Range<usize>, impl AsRef<str>)>) -> String {
+    let (mut edited, mut done) = (String::with_capacity(text.len()), 0);
+    for (span, new) in edits {
+        if let Some(between) = text.get(done..span.start) {
+            edited.extend([between, new.as_ref()]);
+            done = span.end;
+        }
     }
-    markdown + &text[done..]
+    edited + &text[done..]
 }
 
 pub fn parser(markdown: &str) -> Parser<'_> {
@@ -194,7 +218,15 @@ mod tests {
 
         #[test]
         fn escaped_text_reads_the_same_after_tidying(text in "[a-c][ -~]{0,40}[a-c]") {
-            prop_assert_eq!(shown(&tidy(&escape(&text))), text);
+            prop_assert_eq!(shown(&tidy(&crate::text::escape_markdown(&text))), text);
+        }
+
+        #[test]
+        fn plain_text_keeps_every_star_and_line(lines in prop::collection::vec("a[ab *_]{0,12}b", 1..5)) {
+            let text = lines.join("\n");
+            let markdown = from_plain_text(&text);
+            prop_assert_eq!(shown(&markdown), lines.concat());
+            prop_assert_eq!(parser(&markdown).filter(|event| *event == Event::HardBreak).count(), lines.len() - 1);
         }
 
         #[test]

@@ -1,17 +1,21 @@
-//! HTML, PDF and Word as markdown. A file that is damaged, huge or crashes its parser is an error, never a panic.
+//! HTML, PDF and Word as markdown. A file that is damaged, huge or crashes its parser is an error, and no more.
 
+pub mod child;
 mod html;
 pub mod markdown;
 mod pdf;
 mod word;
+mod xml;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use serde::{Deserialize, Serialize};
 
 /// The largest file that is converted.
 pub const MAX_BYTES: usize = 50 << 20;
 
-/// The parsers recurse as deep as a document nests, which each converter limits.
+/// The parsers recurse as deep as a document nests.
 const STACK_BYTES: usize = 32 << 20;
+const DAMAGED: &str = "it is damaged or uses a feature that cannot be read; export it again";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
@@ -23,7 +27,19 @@ pub enum Format {
 impl Format {
     /// By the file name's ending, in any letter case.
     pub fn of(name: &str) -> Option<Self> {
-        match name.rsplit_once('.')?.1.to_lowercase().as_str() {
+        Self::by_ending(&name.rsplit_once('.')?.1.to_lowercase())
+    }
+
+    fn ending(self) -> &'static str {
+        match self {
+            Self::Html => "html",
+            Self::Pdf => "pdf",
+            Self::Word => "docx",
+        }
+    }
+
+    fn by_ending(ending: &str) -> Option<Self> {
+        match ending {
             "html" | "htm" | "xhtml" => Some(Self::Html),
             "pdf" => Some(Self::Pdf),
             "docx" => Some(Self::Word),
@@ -32,7 +48,7 @@ impl Format {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Converted {
     pub markdown: String,
     /// How many parts had no markdown form.
@@ -41,16 +57,38 @@ pub struct Converted {
 
 pub fn to_markdown(format: Format, bytes: &[u8]) -> Result<Converted> {
     ensure!(bytes.len() <= MAX_BYTES, "it is larger than {} MB; split it", MAX_BYTES >> 20);
+    match child::PROGRAM.get() {
+        Some(program) => child::run(program, format, bytes),
+        None => in_this_process(format, bytes),
+    }
+}
+
+/// With no cap on time or memory: only for what a service has rendered itself.
+pub fn in_this_process(format: Format, bytes: &[u8]) -> Result<Converted> {
     let convert = || match format {
         Format::Html => html::convert(&html::decode(bytes)),
         Format::Pdf => pdf::convert(bytes).context("cannot read it as a PDF"),
-        Format::Word => word::convert(bytes).context("cannot read it as a Word file; save it again as .docx"),
+        Format::Word => word::convert(bytes).context("cannot read it as a Word file"),
     };
     let converted = std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, convert)?;
-        thread.join().map_err(|_| anyhow!("it is damaged or uses a feature that cannot be read; export it again"))?
+        thread.join().map_err(|_| anyhow!(DAMAGED))?
     })?;
     Ok(Converted { markdown: markdown::tidy(&converted.markdown), ..converted })
+}
+
+/// A few bytes of `original`, each replaced by one of `parts`.
+#[cfg(test)]
+fn mutated(original: Vec<u8>, parts: &'static [&'static str]) -> impl proptest::strategy::Strategy<Value = Vec<u8>> {
+    use proptest::prelude::*;
+    let edit = (0..original.len(), 0..4_usize, prop::sample::select(parts));
+    prop::collection::vec(edit, 1..4).prop_map(move |edits| {
+        let mut bytes = original.clone();
+        for (at, length, part) in edits {
+            bytes.splice(at.min(bytes.len())..bytes.len().min(at + length), part.bytes());
+        }
+        bytes
+    })
 }
 
 #[cfg(test)]

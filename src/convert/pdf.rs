@@ -1,28 +1,33 @@
 //! A PDF's text as markdown. Type size tells headings, and letters of one width tell code.
 
 use std::collections::BTreeMap;
+use std::ops::{Range, RangeInclusive};
 
 use anyhow::{Context, Result, ensure};
-use pdf_extract::content::Content;
-use pdf_extract::{Dictionary, Document, MediaBox, Object, ObjectId, OutputDev, OutputError, Transform};
+use pdf_extract::{Document, MediaBox, Object, ObjectId, OutputDev, OutputError, Transform};
 
-use super::{Converted, markdown};
+use super::{Converted, DAMAGED, markdown};
+use crate::text::escape_markdown;
 
 const MAX_GLYPHS: usize = 1 << 16;
-const MAX_DEPTH: usize = 32;
-const MAX_FORMS_ON_A_PAGE: usize = 10_000;
+
+// Lengths are in units of the type size.
+/// The widths that a letter of monospace type has.
+const MONOSPACE_PITCH: Range<f64> = 0.49..0.7;
+/// The distances between two lines of one paragraph.
+const LEADING: Range<f64> = 0.0..1.6;
+const SMALLEST_WORD_GAP: f64 = 0.15;
+/// Type that is so much larger than the body's is a heading's.
+const HEADING_PERCENT: i128 = 112;
+const LIGATURES: RangeInclusive<char> = '\u{fb00}'..='\u{fb06}';
 
 pub fn convert(bytes: &[u8]) -> Result<Converted> {
     let mut document = Document::load_mem(bytes).ok().context("it is damaged, or not a PDF; export it again")?;
     ensure!(!document.is_encrypted(), "it needs a password; save a copy without one");
     let dropped = blank_images(&mut document);
     mend_widths(&mut document);
-    for page in document.get_pages().into_values() {
-        let resources = page_resources(&document, document.get_dictionary(page)?)?;
-        check_forms(&document, &document.get_page_content(page)?, resources, 0, &mut 0)?;
-    }
     let mut lines = Lines::default();
-    pdf_extract::output_doc(&document, &mut lines)?;
+    pdf_extract::output_doc(&document, &mut lines).context(DAMAGED)?;
     lines.0.retain(|line| !line.text.trim().is_empty());
     ensure!(!lines.0.is_empty(), "it holds no text; if it is a scan, run text recognition (OCR) on it first");
     Ok(Converted { markdown: write(&lines.0), dropped })
@@ -72,36 +77,6 @@ fn widths_as_lists(mut widths: &[Object]) -> Vec<Object> {
     }
 }
 
-fn entry<'a>(document: &'a Document, dictionary: &'a Dictionary, key: &[u8]) -> Option<&'a Dictionary> {
-    dictionary.get_deref(key, document).and_then(Object::as_dict).ok()
-}
-
-// The extractor follows parents and forms without limit. A loop there overflows the stack, which ends the process.
-fn page_resources<'a>(document: &'a Document, page: &'a Dictionary) -> Result<Option<&'a Dictionary>> {
-    let ancestors = || std::iter::successors(Some(page), |node| entry(document, node, b"Parent"));
-    ensure!(ancestors().nth(MAX_DEPTH).is_none(), "its pages refer to each other in a loop; export it again");
-    Ok(ancestors().find_map(|node| entry(document, node, b"Resources")))
-}
-
-fn check_forms(
-    document: &Document,
-    content: &[u8],
-    resources: Option<&Dictionary>,
-    depth: usize,
-    seen: &mut usize,
-) -> Result<()> {
-    let Some(forms) = resources.and_then(|resources| entry(document, resources, b"XObject")) else { return Ok(()) };
-    ensure!(depth < MAX_DEPTH && *seen < MAX_FORMS_ON_A_PAGE, "its drawings nest without end; export it again");
-    for operation in Content::decode(content)?.operations.iter().filter(|operation| operation.operator == "Do") {
-        let Some(name) = operation.operands.first() else { continue };
-        let form = forms.get_deref(name.as_name()?, document)?.as_stream()?;
-        let content = form.decompressed_content().unwrap_or_else(|_| form.content.clone());
-        *seen += 1;
-        check_forms(document, &content, entry(document, &form.dict, b"Resources").or(resources), depth + 1, seen)?;
-    }
-    Ok(())
-}
-
 #[derive(Default)]
 struct Lines(Vec<Line>);
 
@@ -124,7 +99,7 @@ impl Line {
         let is_even = steps().all(|step| (step / pitch - (step / pitch).round()).abs() < 0.05);
         // Digits and some short words are even in any type. Narrow characters are so only in monospace.
         let has_narrow = self.text.trim_end().contains(['i', 'l', 't', 'r', 'f', ' ', '.', '-', '/', '{', '}']);
-        (is_even && has_narrow && (0.49..0.7).contains(&(pitch / self.size))).then_some(pitch)
+        (is_even && has_narrow && MONOSPACE_PITCH.contains(&(pitch / self.size))).then_some(pitch)
     }
 
     fn is_code(&self) -> bool {
@@ -132,7 +107,7 @@ impl Line {
     }
 
     fn follows(&self, above: &Self) -> bool {
-        (0.0..self.size * 1.6).contains(&(above.y - self.y)) && (above.size - self.size).abs() < 0.5
+        LEADING.contains(&((above.y - self.y) / self.size)) && (above.size - self.size).abs() < 0.5
     }
 }
 
@@ -150,10 +125,10 @@ impl OutputDev for Lines {
             self.0.push(Line { left: x, right: x, y, size, ..Line::default() });
         }
         let line = self.0.last_mut().expect("one was just added");
-        if x > line.right + size * 0.15 && !line.text.ends_with(' ') && text != " " {
+        if x > line.right + size * SMALLEST_WORD_GAP && !line.text.ends_with(' ') && text != " " {
             line.text.push(' ');
         }
-        if text.starts_with(|c| ('\u{fb00}'..='\u{fb06}').contains(&c)) {
+        if text.starts_with(|c| LIGATURES.contains(&c)) {
             line.text.extend(unicode_normalization::UnicodeNormalization::nfkc(text));
         } else {
             line.text.push_str(text);
@@ -193,7 +168,11 @@ fn write(lines: &[Line]) -> String {
     // A file that is all in monospace is typewritten prose.
     let has_prose = !letters_by_size.is_empty();
     let body_size = letters_by_size.iter().max_by_key(|(_, letters)| **letters).map_or(0, |(size, _)| *size);
-    let heading_sizes: Vec<_> = letters_by_size.into_keys().rev().filter(|size| size * 100 > body_size * 112).collect();
+    let heading_sizes: Vec<_> = letters_by_size
+        .into_keys()
+        .rev()
+        .filter(|&size| i128::from(size) * 100 > i128::from(body_size) * HEADING_PERCENT)
+        .collect();
     let is_code = |line: &Line| has_prose && line.is_code();
     let blocks = lines.chunk_by(|above, line| match (is_code(above), is_code(line)) {
         (false, false) => line.follows(above),
@@ -203,7 +182,7 @@ fn write(lines: &[Line]) -> String {
         if is_code(&lines[0]) {
             return code(lines);
         }
-        let text: Vec<_> = lines.iter().map(|line| markdown::escape(line.text.trim()).replacen('•', "- ", 1)).collect();
+        let text: Vec<_> = lines.iter().map(|line| escape_markdown(line.text.trim()).replacen('•', "- ", 1)).collect();
         match heading_sizes.iter().position(|&size| size == lines[0].size.round() as i64) {
             Some(rank) => format!("{} {}", "#".repeat(rank.min(5) + 1), text.join(" ")),
             None => text.join("\n"),
@@ -224,18 +203,24 @@ fn code(lines: &[Line]) -> String {
 #[cfg(test)]
 mod tests {
     use pdf_extract::{Stream, dictionary};
+    use proptest::prelude::*;
 
     use super::*;
-    use crate::convert::{Format, to_markdown};
+    use crate::convert::{Format, mutated, to_markdown};
 
-    /// One page, which can draw its own content as the form `/Self`.
-    fn convert(content: &str) -> Result<Converted> {
+    const PAGE: &str = "BT /H 20 Tf 50 700 Td (Failover) Tj /H 11 Tf 0 -30 Td (Promote the replica) Tj \
+        0 -13 Td (like this:) Tj /C 10 Tf 0 -20 Td (pg_ctl promote < x) Tj ET";
+
+    fn convert(content: &[u8]) -> Result<Converted> {
+        to_markdown(Format::Pdf, &one_page(content))
+    }
+
+    fn one_page(content: &[u8]) -> Vec<u8> {
         let mut pdf = Document::with_version("1.5");
         let font = |name: &str| dictionary! { "Type" => "Font", "Subtype" => "Type1", "BaseFont" => name };
         let (pages, content) = (pdf.new_object_id(), pdf.add_object(Stream::new(dictionary! {}, content.into())));
         let resources = dictionary! {
             "Font" => dictionary! { "H" => font("Helvetica"), "C" => font("Courier") },
-            "XObject" => dictionary! { "Self" => content },
         };
         let page = pdf.add_object(dictionary! {
             "Type" => "Page", "Parent" => pages, "Contents" => content, "Resources" => resources,
@@ -246,15 +231,13 @@ mod tests {
         pdf.trailer.set("Root", catalog);
         let mut bytes = Vec::new();
         pdf.save_to(&mut bytes).unwrap();
-        to_markdown(Format::Pdf, &bytes)
+        bytes
     }
 
     #[test]
     fn headings_prose_and_code_are_told_apart() {
-        let content = "BT /H 20 Tf 50 700 Td (Failover) Tj /H 11 Tf 0 -30 Td (Promote the replica) Tj \
-            0 -13 Td (like this:) Tj /C 10 Tf 0 -20 Td (pg_ctl promote < x) Tj ET";
         let expected = "# Failover\n\nPromote the replica\nlike this:\n\n```\npg_ctl promote < x\n```\n";
-        assert_eq!(convert(content).unwrap().markdown, expected);
+        assert_eq!(convert(PAGE.as_bytes()).unwrap().markdown, expected);
     }
 
     #[test]
@@ -265,10 +248,37 @@ mod tests {
     }
 
     #[test]
-    fn a_scan_a_loop_and_a_panic_are_errors() {
-        for (content, cause) in [("", "OCR"), ("/Self Do", "nest without end"), ("BT /Absent 9 Tf ET", "damaged")] {
-            let error = format!("{:#}", convert(content).unwrap_err());
+    fn a_scan_and_a_panic_are_errors() {
+        for (content, cause) in [("", "OCR"), ("BT /Absent 9 Tf ET", "damaged")] {
+            let error = format!("{:#}", convert(content.as_bytes()).unwrap_err());
             assert!(error.contains(cause), "{error}");
+        }
+    }
+
+    const PARTS: &[&str] = &["", "0", "-", "999999999999999999", ".0000001", " ", "(", "/", "[", "<<", "\\", " 1 0 R "];
+
+    /// Text with no HTML in it, or an error that says what to do.
+    fn is_fit_to_show(converted: Result<Converted>) -> bool {
+        use pulldown_cmark::Event;
+        match converted {
+            Ok(Converted { markdown, .. }) => {
+                !markdown::parser(&markdown).any(|event| matches!(event, Event::Html(_) | Event::InlineHtml(_)))
+            }
+            Err(error) => format!("{error:#}").contains("; "),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn a_damaged_file_gives_text_or_advice(bytes in mutated(one_page(PAGE.as_bytes()), PARTS)) {
+            prop_assert!(is_fit_to_show(to_markdown(Format::Pdf, &bytes)));
+        }
+
+        #[test]
+        fn a_damaged_page_gives_text_or_advice(content in mutated(PAGE.into(), PARTS)) {
+            prop_assert!(is_fit_to_show(convert(&content)));
         }
     }
 }

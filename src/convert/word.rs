@@ -4,23 +4,32 @@ use std::collections::HashMap;
 use std::io::{Cursor, Read};
 
 use anyhow::{Context, Result, ensure};
-use quick_xml::escape::{escape, unescape};
-use quick_xml::events::{BytesStart, Event};
+use quick_xml::escape::escape;
 use zip::ZipArchive;
+use zip::result::ZipError;
 
-use super::{Converted, MAX_BYTES, html};
+use super::xml::Xml;
+use super::{Converted, DAMAGED, MAX_BYTES, html};
 use crate::files;
 
 const CODE_LOOKS: [&str; 7] = ["code", "preformatted", "verbatim", "courier", "consolas", "menlo", "mono"];
+/// Word wraps a file that has a password in the container of its old format.
+const OLD_CONTAINER: &[u8] = b"\xd0\xcf\x11\xe0";
+const DEEPEST_LIST_LEVEL: usize = 8;
+const STRUCK: &str = "s";
+const CODE: &str = "code";
 
 pub fn convert(bytes: &[u8]) -> Result<Converted> {
-    let mut archive = ZipArchive::new(Cursor::new(bytes))?;
+    ensure!(!bytes.starts_with(OLD_CONTAINER), "it needs a password, or is an old .doc; save a plain .docx copy");
+    let mut archive = ZipArchive::new(Cursor::new(bytes)).context(DAMAGED)?;
+    // Word on the web calls it document2.xml.
+    let main = if archive.index_for_name("word/document.xml").is_some() { "document.xml" } else { "document2.xml" };
     let mut part = |name: &str| read_part(&mut archive, name);
-    let document = part("word/document.xml")?;
-    let body = document.at(&["document", "body"]).context("it has no text")?;
+    let document = part(&format!("word/{main}"))?;
+    let body = document.at(&["document", "body"]).context("it has no text; save it again as .docx")?;
     let mut writer = Writer {
         styles: part("word/styles.xml")?.index("styles", "style", "styleId"),
-        links: part("word/_rels/document.xml.rels")?.index("Relationships", "Relationship", "Id"),
+        links: part(&format!("word/_rels/{main}.rels"))?.index("Relationships", "Relationship", "Id"),
         numbering: part("word/numbering.xml")?,
         counters: HashMap::new(),
         dropped: 0,
@@ -29,79 +38,22 @@ pub fn convert(bytes: &[u8]) -> Result<Converted> {
     Ok(Converted { dropped: converted.dropped + writer.dropped, ..converted })
 }
 
-/// An XML element, with names stripped of their prefix.
-#[derive(Default)]
-struct Xml {
-    name: String,
-    attributes: Vec<(String, String)>,
-    children: Vec<Xml>,
-    text: String,
-}
-
-impl Xml {
-    fn new(start: &BytesStart) -> Result<Self> {
-        let mut attributes = Vec::new();
-        for attribute in start.attributes() {
-            let attribute = attribute?;
-            attributes.push((attribute.key.local_name().to_string(), unescape(&attribute.value)?.into_owned()));
-        }
-        Ok(Self { name: start.local_name().to_string(), attributes, ..Self::default() })
-    }
-
-    fn get(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
-    }
-
-    fn all(&self, name: &str) -> impl Iterator<Item = &Self> {
-        self.children.iter().filter(move |child| child.name == name)
-    }
-
-    fn at(&self, path: &[&str]) -> Option<&Self> {
-        path.iter().try_fold(self, |element, name| element.children.iter().find(|child| child.name == *name))
-    }
-
-    fn value(&self, path: &[&str]) -> Option<&str> {
-        self.at(path)?.get("val")
-    }
-
-    fn index(self, root: &str, name: &str, key: &str) -> HashMap<String, Self> {
-        let elements = self.children.into_iter().filter(|child| child.name == root).flat_map(|root| root.children);
-        elements.filter(|child| child.name == name).filter_map(|child| Some((child.get(key)?.into(), child))).collect()
-    }
-}
-
 /// A part that is absent reads as empty.
 fn read_part(archive: &mut ZipArchive<Cursor<&[u8]>>, name: &str) -> Result<Xml> {
     let mut bytes = Vec::new();
-    if let Ok(part) = archive.by_name(name) {
-        part.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    match archive.by_name(name) {
+        Err(ZipError::FileNotFound) => {}
+        part => _ = part.context(DAMAGED)?.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).context(DAMAGED)?,
     }
-    ensure!(bytes.len() <= MAX_BYTES, "it unpacks to more than {} MB", MAX_BYTES >> 20);
-    let text = files::decode(&bytes);
-    let mut reader = quick_xml::Reader::from_str(&text);
-    reader.config_mut().expand_empty_elements = true;
-    let (mut current, mut parents) = (Xml::default(), Vec::new());
-    loop {
-        match reader.read_event()? {
-            Event::Start(start) => parents.push(std::mem::replace(&mut current, Xml::new(&start)?)),
-            Event::End(_) => {
-                let child = std::mem::replace(&mut current, parents.pop().context("its XML is damaged")?);
-                current.children.push(child);
-            }
-            Event::Text(text) => current.text.push_str(&text),
-            Event::GeneralRef(name) => current.text.push_str(&unescape(&format!("&{};", &*name))?),
-            Event::Eof => return parents.is_empty().then_some(current).context("it is cut short"),
-            _ => {}
-        }
-        ensure!(parents.len() <= html::MAX_DEPTH, "it nests more than {} deep", html::MAX_DEPTH);
-    }
+    ensure!(bytes.len() <= MAX_BYTES, "it unpacks to more than {} MB; split it", MAX_BYTES >> 20);
+    Xml::parse(&files::decode(&bytes)).context(DAMAGED)
 }
 
 struct Writer {
     styles: HashMap<String, Xml>,
     links: HashMap<String, Xml>,
     numbering: Xml,
-    /// The last number of each level of each list: Word goes on counting after a paragraph between two steps.
+    /// The items so far at each level of each list: Word goes on counting after a paragraph between two steps.
     counters: HashMap<String, Vec<usize>>,
     dropped: usize,
 }
@@ -134,7 +86,7 @@ impl Writer {
                 "p" => self.paragraph(child, item.is_some()),
                 "tbl" => self.table(child),
                 "sdt" if child.at(&["sdtPr", "docPartObj"]).is_some() => String::new(),
-                "sdt" | "sdtContent" | "ins" | "customXml" => self.blocks(child),
+                "sdt" | "sdtContent" | "ins" | "moveTo" | "customXml" => self.blocks(child),
                 _ => String::new(),
             };
         }
@@ -148,16 +100,20 @@ impl Writer {
         let style = paragraph.value(&["pPr", "pStyle"]).and_then(|id| self.styles.get(id));
         let marker = paragraph.at(&["pPr", "numPr"]).or_else(|| style?.at(&["pPr", "numPr"]))?;
         let list = marker.value(&["numId"]).filter(|&id| id != "0" && self.heading_level(paragraph).is_none())?;
-        let level = marker.value(&["ilvl"]).and_then(|level| level.parse().ok()).unwrap_or(0).min(8);
-        let format = self.numbering.at(&["numbering"]).and_then(|numbering| {
-            let kind = numbering.all("num").find(|num| num.get("numId") == Some(list))?.value(&["abstractNumId"]);
-            let levels = numbering.all("abstractNum").find(|levels| levels.get("abstractNumId") == kind)?;
-            levels.all("lvl").nth(level)?.value(&["numFmt"])
-        });
+        let level = marker.value(&["ilvl"]).and_then(|level| level.parse().ok()).unwrap_or(0).min(DEEPEST_LIST_LEVEL);
+        let look = self.list_look(list, level);
+        let is_numbered = look.and_then(|look| look.value(&["numFmt"])).is_some_and(|format| format != "bullet");
+        let first: u32 = look.and_then(|look| look.value(&["start"])?.parse().ok()).unwrap_or(1);
         let counters = self.counters.entry(list.into()).or_default();
         counters.resize(level + 1, 0);
         counters[level] += 1;
-        Some((level, if format.is_none_or(|format| format == "bullet") { "ul" } else { "ol" }, counters[level]))
+        Some((level, if is_numbered { "ol" } else { "ul" }, first as usize + counters[level] - 1))
+    }
+
+    fn list_look(&self, list: &str, level: usize) -> Option<&Xml> {
+        let numbering = self.numbering.at(&["numbering"])?;
+        let kind = numbering.all("num").find(|num| num.get("numId") == Some(list))?.value(&["abstractNumId"]);
+        numbering.all("abstractNum").find(|levels| levels.get("abstractNumId") == kind)?.all("lvl").nth(level)
     }
 
     /// Ids are translated in other languages' Word; names are not.
@@ -178,14 +134,15 @@ impl Writer {
         let style = self.style_name(paragraph.value(&["pPr", "pStyle"]));
         let mut runs = Vec::new();
         self.runs(paragraph, &[], &mut runs);
-        let is_code = |run: &Run| run.tags.iter().any(|tag| tag == "code");
-        let plain = || runs.iter().map(|run| escape(&run.text)).collect::<String>();
+        // Code and headings have no way to show that a part is struck out.
+        let live = || runs.iter().filter(|run| !run.is(STRUCK));
+        let plain = || live().map(|run| escape(&run.text)).collect::<String>();
         let marked = || runs.iter().map(Run::html).collect::<String>();
         match self.heading_level(paragraph) {
-            Some(level) if !runs.is_empty() => format!("<h{level}>{}</h{level}>", plain()),
+            Some(level) if live().next().is_some() => format!("<h{level}>{}</h{level}>", plain()),
             _ if style.starts_with("toc") => String::new(),
             _ if is_item => marked(),
-            _ if looks_like_code(&style) || (!runs.is_empty() && runs.iter().all(is_code)) => {
+            _ if looks_like_code(&style) || (!runs.is_empty() && runs.iter().all(|run| run.is(CODE))) => {
                 format!("<pre>{}</pre>", plain())
             }
             _ if style.contains("quote") => format!("<blockquote>{}</blockquote>", marked()),
@@ -202,6 +159,7 @@ impl Writer {
                 "br" | "cr" => "\n",
                 "noBreakHyphen" => "-",
                 "pPr" | "rPr" | "del" | "moveFrom" => continue,
+                "r" if is_on(child, "vanish") => continue,
                 "drawing" | "pict" | "object" | "oMath" | "AlternateContent" | "footnoteReference" => {
                     self.dropped += 1;
                     continue;
@@ -219,21 +177,20 @@ impl Writer {
     }
 
     fn tags(&self, element: &Xml) -> Vec<String> {
-        let is_on =
-            |name| element.at(&["rPr", name]).is_some_and(|flag| !matches!(flag.get("val"), Some("0" | "false")));
+        let has = |look| is_on(element, look);
         let font = element.at(&["rPr", "rFonts"]).and_then(|fonts| fonts.get("ascii")).unwrap_or("").to_lowercase();
         let is_code = looks_like_code(&font) || looks_like_code(&self.style_name(element.value(&["rPr", "rStyle"])));
         let target = element.get("id").and_then(|id| self.links.get(id)?.get("Target"));
-        let looks = [("s", is_on("strike")), ("b", is_on("b")), ("i", is_on("i")), ("code", is_code)];
+        let looks = [(STRUCK, has("strike") || has("dstrike")), ("b", has("b")), ("i", has("i")), (CODE, is_code)];
         let looks = looks.into_iter().filter(|(_, is_on)| *is_on).map(|(tag, _)| tag.to_owned());
         target.map(|target| format!("a href=\"{}\"", escape(target))).into_iter().chain(looks).collect()
     }
 
     fn table(&mut self, table: &Xml) -> String {
         let mut html = String::from("<table>");
-        for (number, row) in table.all("tr").enumerate() {
+        for (number, row) in unwrapped(table, "tr").into_iter().enumerate() {
             html += "<tr>";
-            for cell in row.all("tc") {
+            for cell in unwrapped(row, "tc") {
                 let tag = if number == 0 { "th" } else { "td" };
                 let span: u8 = cell.value(&["tcPr", "gridSpan"]).and_then(|span| span.parse().ok()).unwrap_or(1);
                 html += &format!("<{tag} colspan={span}>{}</{tag}>", self.blocks(cell));
@@ -244,10 +201,27 @@ impl Writer {
 }
 
 impl Run {
+    fn is(&self, look: &str) -> bool {
+        self.tags.iter().any(|tag| tag == look)
+    }
+
     fn html(&self) -> String {
         let wrap = |inner, tag: &String| format!("<{tag}>{inner}</{}>", tag.split(' ').next().unwrap_or(tag));
         self.tags.iter().rev().fold(escape(&self.text).replace('\n', "<br>"), wrap)
     }
+}
+
+fn is_on(run: &Xml, look: &str) -> bool {
+    run.at(&["rPr", look]).is_some_and(|flag| !matches!(flag.get("val"), Some("0" | "false" | "off")))
+}
+
+/// The children called `name`, also where a template has put a content control around them.
+fn unwrapped<'a>(parent: &'a Xml, name: &str) -> Vec<&'a Xml> {
+    let found = |child: &'a Xml| match child.name.as_str() {
+        "sdt" | "sdtContent" | "customXml" => unwrapped(child, name),
+        other => Vec::from_iter((other == name).then_some(child)),
+    };
+    parent.children.iter().flat_map(found).collect()
 }
 
 fn looks_like_code(name: &str) -> bool {
@@ -258,22 +232,27 @@ fn looks_like_code(name: &str) -> bool {
 mod tests {
     use std::io::Write;
 
+    use proptest::prelude::*;
+
     use super::*;
-    use crate::convert::{Format, to_markdown};
+    use crate::convert::{Format, mutated, to_markdown};
 
     fn convert(body: &str) -> Converted {
+        to_markdown(Format::Word, &file("document.xml", body)).unwrap()
+    }
+
+    fn file(main: &str, body: &str) -> Vec<u8> {
         let numbering = r#"<w:numbering><w:abstractNum w:abstractNumId="7"><w:lvl><w:numFmt w:val="decimal"/></w:lvl>
+            <w:lvl><w:start w:val="5"/><w:numFmt w:val="decimal"/></w:lvl>
             </w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="7"/></w:num></w:numbering>"#;
         let links = r#"<Relationships><Relationship Id="r1" Target="https://example.com/?a&amp;b"/></Relationships>"#;
         let document = format!("<w:document><w:body>{body}</w:body></w:document>");
         let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
-        for (name, text) in
-            [("document.xml", &*document), ("numbering.xml", numbering), ("_rels/document.xml.rels", links)]
-        {
+        for (name, text) in [(main, &*document), ("numbering.xml", numbering), (&format!("_rels/{main}.rels"), links)] {
             zip.start_file(format!("word/{name}"), zip::write::SimpleFileOptions::default()).unwrap();
             zip.write_all(text.as_bytes()).unwrap();
         }
-        to_markdown(Format::Word, zip.finish().unwrap().get_ref()).unwrap()
+        zip.finish().unwrap().into_inner()
     }
 
     fn paragraph(properties: &str, text: &str) -> String {
@@ -301,5 +280,71 @@ mod tests {
         ));
         assert_eq!(converted.markdown, "[dash](https://example.com/?a&b)\n\n| Port |\n| --- |\n| 5432 |\n");
         assert_eq!(converted.dropped, 1);
+    }
+
+    #[test]
+    fn what_is_struck_out_or_hidden_is_no_live_step() {
+        let run = |look, text| format!("<w:r><w:rPr>{look}</w:rPr><w:t>{text}</w:t></w:r>");
+        let command = [run("", "restart "), run("<w:strike/>", "--force "), run("", "--wait")].concat();
+        let prose = [run("<w:dstrike/>", "Wipe it"), run("<w:vanish/>", "unseen")].concat();
+        let body = format!(r#"<w:p><w:pPr><w:pStyle w:val="Code"/></w:pPr>{command}</w:p><w:p>{prose}</w:p>"#);
+        assert_eq!(convert(&body).markdown, "```\nrestart --wait\n```\n\n~~Wipe it~~\n");
+    }
+
+    #[test]
+    fn a_list_starts_at_its_own_number() {
+        let step = |level| format!(r#"<w:numPr><w:ilvl w:val="{level}"/><w:numId w:val="1"/></w:numPr>"#);
+        let markdown = convert(&[paragraph(&step(0), "Stop"), paragraph(&step(1), "Drain")].concat()).markdown;
+        assert!(markdown.starts_with("1. Stop\n") && markdown.ends_with(" 5. Drain\n"), "{markdown}");
+    }
+
+    #[test]
+    fn files_from_templates_and_from_the_web_lose_nothing() {
+        let control = |inner| format!("<w:sdt><w:sdtContent>{inner}</w:sdtContent></w:sdt>");
+        let row = format!("<w:tr>{}</w:tr>", control(format!("<w:tc>{}</w:tc>", paragraph("", "5432"))));
+        let bytes = file("document2.xml", &format!("<w:tbl>{}</w:tbl>", control(row)));
+        assert_eq!(to_markdown(Format::Word, &bytes).unwrap().markdown, "5432\n");
+    }
+
+    #[test]
+    fn a_password_is_named() {
+        assert!(format!("{:#}", to_markdown(Format::Word, OLD_CONTAINER).unwrap_err()).contains("password"));
+    }
+
+    /// Paragraphs of every kind, within tables and content controls.
+    fn blocks() -> impl Strategy<Value = String> {
+        let properties = concat!(
+            r#"(<w:pStyle w:val="(Code|Heading[0-9]{1,4}|Quote)"/>)?"#,
+            r#"(<w:numPr><w:ilvl w:val="-?[0-9]{1,2}"/><w:numId w:val="[0-2]"/></w:numPr>)?"#
+        );
+        properties.prop_map(|properties| paragraph(&properties, "word")).prop_recursive(4, 24, 4, |inner| {
+            (prop::collection::vec(inner, 1..4), any::<Option<u8>>()).prop_map(|(parts, span)| match span {
+                None => format!("<w:sdt><w:sdtContent>{}</w:sdtContent></w:sdt>", parts.concat()),
+                Some(span) => format!(
+                    r#"<w:tbl><w:tr><w:tc><w:tcPr><w:gridSpan w:val="{span}"/></w:tcPr>{}</w:tc></w:tr></w:tbl>"#,
+                    parts.concat()
+                ),
+            })
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn no_structure_loses_or_repeats_a_word(body in blocks()) {
+            prop_assert_eq!(convert(&body).markdown.matches("word").count(), body.matches("word").count());
+        }
+
+        #[test]
+        fn a_damaged_file_reads_right_or_gives_advice(
+            bytes in mutated(file("document.xml", &paragraph("", "Stop")), &["", "\0", "\u{7f}", "PK", "\u{ffff}"]),
+        ) {
+            // Not `to_markdown`, which would take a panic for damage.
+            match super::convert(&bytes) {
+                Ok(converted) => prop_assert_eq!(converted.markdown.trim(), "Stop"),
+                Err(error) => prop_assert!(error.to_string().contains("; "), "{error:#}"),
+            }
+        }
     }
 }

@@ -23,6 +23,7 @@ use crate::retry;
 const MINUTE: Duration = Duration::from_secs(60);
 const FIRST_WAIT: Duration = Duration::from_millis(350);
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const MAX_REDIRECTS: usize = 5;
 const RETRIES_AFTER_AN_ERROR: u32 = 3;
 const RETRIES_WHEN_THROTTLED: u32 = 8;
 /// So many requests in a row that fail every retry mean that the service is down.
@@ -71,6 +72,15 @@ struct Reply {
     body: Vec<u8>,
 }
 
+impl Reply {
+    /// Google also says so with a 403, and Confluence with a 503.
+    fn is_throttled(&self, refused: &Refused) -> bool {
+        matches!(self.status, 429 | 529)
+            || refused.reason.to_lowercase().ends_with("ratelimitexceeded")
+            || (self.status == 503 && self.wait.is_some())
+    }
+}
+
 impl Api {
     /// `per_minute` is the service's own limit, which the source's settings may replace.
     pub fn new(source: &Source, base: &str, token: Token, per_minute: u32, headers: HeaderMap) -> Result<Self> {
@@ -78,7 +88,7 @@ impl Api {
         ensure!(is_safe_for_tokens(&url), "the token would travel unencrypted; use an https:// address in config.toml");
         let origin = url.origin();
         let redirects = Policy::custom(move |hop| {
-            if hop.url().origin() == origin && hop.previous().len() < 5 { hop.follow() } else { hop.stop() }
+            if hop.url().origin() == origin && hop.previous().len() < MAX_REDIRECTS { hop.follow() } else { hop.stop() }
         });
         let http = Client::builder().redirect(redirects).default_headers(headers).connect_timeout(MINUTE / 4);
         let http = http.read_timeout(MINUTE).timeout(10 * MINUTE).user_agent(concat!("kb/", env!("CARGO_PKG_VERSION")));
@@ -126,11 +136,7 @@ impl Api {
         loop {
             self.take_turn().await?;
             let header = self.token.header().await.map_err(|error| self.halt(format!("{error:#}")))?;
-            let mut value = HeaderValue::try_from(&header).map_err(|_| {
-                self.halt(format!("{} holds characters that no token has; set it again", self.token_env))
-            })?;
-            value.set_sensitive(true);
-            let error = match receive(request().header(AUTHORIZATION, value)).await {
+            let error = match receive(request().header(AUTHORIZATION, self.sensitive(&header)?)).await {
                 Err(error) if error.is::<Unusable>() => return Err(error),
                 Err(error) => {
                     error.context(format!("cannot reach {service}; check the network and the source's address"))
@@ -141,10 +147,7 @@ impl Api {
                 }
                 Ok(reply) => {
                     let refused = self.refusal(&reply, &header);
-                    let is_throttled = matches!(reply.status, 429 | 529)
-                        || refused.reason.to_lowercase().ends_with("ratelimitexceeded")
-                        || (reply.status == 503 && reply.wait.is_some());
-                    if is_throttled {
+                    if reply.is_throttled(&refused) {
                         let wait = reply.wait.unwrap_or_else(|| retry::backoff(2 * FIRST_WAIT, throttles).min(MINUTE));
                         throttles += 1;
                         if throttles > RETRIES_WHEN_THROTTLED || wait > LONGEST_WAIT {
@@ -163,17 +166,27 @@ impl Api {
                 }
             };
             if errors == RETRIES_AFTER_AN_ERROR {
-                self.failures.update(|failures| failures + 1);
-                let is_down = self.failures.get() >= FAILURES_TO_HALT;
-                return Err(if is_down {
-                    self.halt(format!("{service} keeps failing; try again later: {error:#}"))
-                } else {
-                    error
-                });
+                return Err(self.give_up(error));
             }
             sleep(retry::backoff(FIRST_WAIT, errors)).await;
             errors += 1;
         }
+    }
+
+    fn sensitive(&self, header: &str) -> Result<HeaderValue> {
+        let refuse = |_| self.halt(format!("{} holds characters that no token has; set it again", self.token_env));
+        let mut value = HeaderValue::try_from(header).map_err(refuse)?;
+        value.set_sensitive(true);
+        Ok(value)
+    }
+
+    /// On this request, and after many such on the whole run.
+    fn give_up(&self, error: anyhow::Error) -> anyhow::Error {
+        self.failures.update(|failures| failures + 1);
+        if self.failures.get() < FAILURES_TO_HALT {
+            return error;
+        }
+        self.halt(format!("{} keeps failing; try again later: {error:#}", self.service))
     }
 
     /// `Ok` for an error that may pass, and `Err` for one that will not.
@@ -224,7 +237,7 @@ async fn receive(request: RequestBuilder) -> Result<Reply> {
     let mut response = request.send().await.map_err(reqwest::Error::without_url)?;
     let wait = retry::asked_wait(response.headers());
     let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await? {
+    while let Some(chunk) = response.chunk().await.map_err(reqwest::Error::without_url)? {
         ensure!(body.len() + chunk.len() <= MAX_BYTES, Unusable::too_large());
         body.extend_from_slice(&chunk);
     }

@@ -13,6 +13,7 @@ use super::source::Page;
 use crate::convert::{Converted, markdown};
 use crate::files;
 use crate::scan::{Finding, credentials, injection};
+use crate::text::escape_markdown;
 
 /// Keys that change without the page's text changing.
 const VOLATILE_KEYS: [&str; 4] = ["synced", "edited", "page_version", "content_hash"];
@@ -87,7 +88,7 @@ pub fn render(page: &Page, content: &Converted, now: Timestamp) -> String {
     let fields: String = fields.iter().map(|(key, value)| format!("{key}: {value}\n")).collect();
     let has_title = heading.as_ref().is_some_and(|heading| page.is_file || heading == title);
     let heading =
-        if has_title { String::new() } else { format!("# {}\n\n", markdown::escape(&title.replace('\n', " "))) };
+        if has_title { String::new() } else { format!("# {}\n\n", escape_markdown(&title.replace('\n', " "))) };
     let warning = match flagged.join(", ") {
         kinds if kinds.is_empty() => String::new(),
         kinds => {

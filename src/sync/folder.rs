@@ -143,11 +143,9 @@ fn transfer(from: &Path, to: &Path, top: &Path) -> Result<()> {
 /// Files and links, by their relative path.
 fn files_under(dir: &Path) -> Result<BTreeMap<String, PathBuf>> {
     let mut found = BTreeMap::new();
-    for entry in
-        dir.exists().then(|| ignore::WalkBuilder::new(dir).standard_filters(false).build()).into_iter().flatten()
-    {
+    for entry in dir.exists().then(|| walkdir::WalkDir::new(dir)).into_iter().flatten() {
         let entry = entry.with_context(|| format!("cannot read {}", dir.display()))?;
-        if entry.file_type().is_some_and(|kind| !kind.is_dir()) {
+        if !entry.file_type().is_dir() {
             let parts: Vec<_> = entry.path().strip_prefix(dir)?.iter().map(|part| part.to_string_lossy()).collect();
             found.insert(parts.join("/"), entry.into_path());
         }

@@ -7,10 +7,7 @@ use crate::convert::markdown;
 
 /// `change` gives a link's or an image's new target, or `None` to leave it.
 pub fn rewrite(text: &str, change: impl Fn(&str) -> Option<String>) -> String {
-    let change = |target: &str| {
-        let new = change(target).filter(|new| new != target)?;
-        Some(new.replace('(', "%28").replace(')', "%29").replace(' ', "%20"))
-    };
+    let change = |target: &str| change(target).filter(|new| new != target).map(|new| markdown::link_target(&new));
     let events = markdown::parser(text).into_offset_iter();
     let definitions = events.reference_definitions().iter().filter_map(|(label, definition)| {
         Some((definition.span.clone(), format!("[{label}]: {}", change(&definition.dest)?)))
@@ -24,14 +21,7 @@ pub fn rewrite(text: &str, change: impl Fn(&str) -> Option<String>) -> String {
         Some((tail..span.end, format!("]({})", change(&dest_url)?)))
     }));
     edits.sort_by_key(|(span, _)| span.start);
-    let (mut rewritten, mut done) = (String::with_capacity(text.len()), 0);
-    for (span, new) in edits {
-        if let Some(between) = text.get(done..span.start) {
-            rewritten.extend([between, &new]);
-            done = span.end;
-        }
-    }
-    rewritten + &text[done..]
+    markdown::spliced(text, edits)
 }
 
 fn address(path: &str) -> Option<Url> {
@@ -67,6 +57,27 @@ mod tests {
             [("a.md", "b.md"), ("a.md", "a.md"), ("x/a.md", "y/z/a.md"), ("x/a.md", "a.md"), ("a.md", "x/a.md")]
         {
             assert_eq!(local_target(from, &between(from, to).unwrap()).as_deref(), Some(to), "from {from}");
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn a_new_target_changes_nothing_that_is_read(
+            text in r"(\[x\]\(a\)|!\[\]\(<a>\)|\[r\]|\n\n\[r\]: a\n\n|[\[\]`*é \n]|> ){0,12}",
+        ) {
+            let read = |text: &str| -> Vec<String> {
+                let part = |event| match event {
+                    Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => Some(dest_url.replace('a', "z")),
+                    Event::Text(text) | Event::Code(text) => Some(text.into_string()),
+                    _ => None,
+                };
+                markdown::parser(text).filter_map(part).collect()
+            };
+            let rewritten = rewrite(&text, |target| (target == "a").then(|| "z".into()));
+            proptest::prop_assert_eq!(read(&rewritten), read(&text));
+            proptest::prop_assert_eq!(&rewrite(&rewritten, |target| (target == "a").then(|| "left".into())), &rewritten);
         }
     }
 }

@@ -19,6 +19,7 @@ mod token;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::config::Config;
 use crate::config::sources::Source;
 use crate::root::Root;
 use folder::Folder;
@@ -63,6 +64,11 @@ pub fn select<'a>(root: &'a Root, name: Option<&str>) -> Result<Vec<&'a Source>>
     let known = all.iter().map(|source| source.name.as_str()).collect::<Vec<_>>().join(", ");
     ensure!(!chosen.is_empty(), "no source is called {:?}; config.toml has: {known}", name.unwrap_or_default());
     crate::trust::require(root, "config.toml names sources to sync")?;
+    // Trust speaks for the file as it is now, and a server may have read another.
+    ensure!(
+        Config::load(&root.dir.join("config.toml"))?.sources == *all,
+        "the sources in config.toml have changed since kb started; restart it"
+    );
     Ok(chosen)
 }
 

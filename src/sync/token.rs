@@ -1,5 +1,6 @@
 //! A source's credential: read from the environment, and never printed or stored.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -51,8 +52,8 @@ impl Token {
     pub fn google(value: String) -> Result<Self> {
         let key = if value.starts_with('{') {
             value
-        } else if value.ends_with(".json") || std::path::Path::new(&value).is_file() {
-            files::read_text(value.as_ref())?
+        } else if value.ends_with(".json") || value.starts_with(['/', '~']) || Path::new(&value).is_file() {
+            files::read_text(value.as_ref()).context("the Google key is not there; give its file's full path")?
         } else {
             return Ok(Self::bearer(value));
         };

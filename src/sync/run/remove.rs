@@ -28,7 +28,7 @@ impl Run<'_> {
         self.state.pages.retain(|id, _| listed.contains(id) || self.mirror.files.contains_key(id));
         let paths: HashSet<_> = unlisted.iter().map(|id| &self.mirror.files[id].path).collect();
         self.state.restored.retain(|path| paths.contains(path));
-        unlisted.retain(|id| !self.is_a_person_s(id));
+        unlisted.retain(|id| !self.report_if_kept(id));
 
         // That a page is now restricted is known for sure, and its copy should not linger.
         let (mut going, mut missing): (Vec<_>, Vec<_>) = unlisted.into_iter().partition(|id| restricted.contains(id));
@@ -46,8 +46,8 @@ impl Run<'_> {
         missing.is_empty()
     }
 
-    /// Reports it, if so.
-    fn is_a_person_s(&mut self, id: &str) -> bool {
+    /// Reports a file that was edited or restored, and says whether it was.
+    fn report_if_kept(&mut self, id: &str) -> bool {
         let local = &self.mirror.files[id];
         let whose = match (local.stamp.edited_by_hand, self.state.restored.contains(&local.path)) {
             (true, _) => "edited by hand",

@@ -36,7 +36,6 @@ impl Run<'_> {
         let due: Vec<_> = pages.iter().filter(|page| self.is_due(page, known)).collect();
         let mut fetches =
             stream::iter(&due).map(async |page| (*page, source.fetch(page).await)).buffer_unordered(SIDE_BY_SIDE);
-        let mut never_written = HashMap::new();
         let mut done = 0;
         while let Some((page, fetched)) = fetches.next().await {
             let path = &plan.by_id[page.id.as_str()];
@@ -53,10 +52,9 @@ impl Run<'_> {
             done += 1;
             progress(Progress::Fetching { done, total: due.len() });
         }
-        for page in pages.iter().filter(|page| !self.mirror.files.contains_key(&page.id)) {
-            never_written.insert(plan.by_id[page.id.as_str()].clone(), Moved::ToOriginal(page.url.to_string()));
-        }
-        self.relink(&never_written);
+        let never_written = pages.iter().filter(|page| !self.mirror.files.contains_key(&page.id));
+        let to_original = |page: &Page| (plan.by_id[page.id.as_str()].clone(), Moved::ToOriginal(page.url.to_string()));
+        self.relink(&never_written.map(to_original).collect());
     }
 
     /// Names every page before any is fetched, so that links between them can be written, and moves renamed ones.
@@ -156,9 +154,10 @@ impl Run<'_> {
                 continue;
             }
             let new = file::seal(&new);
+            let Some(sealed) = Stamp::read(&new) else { continue };
             match self.folder.write(path, &new, Some(stamp)) {
                 Ok(()) => {
-                    *stamp = Stamp::read(&new).expect("only links changed");
+                    *stamp = sealed;
                     self.updated.insert(id.clone());
                 }
                 Err(error) => self.report.error(&error),

@@ -24,6 +24,13 @@ const DOC: &str = "application/vnd.google-apps.document";
 const ALL_DRIVES: (&str, &str) = ("supportsAllDrives", "true");
 const FIELDS: &str = "id,name,mimeType,modifiedTime,size,md5Checksum,webViewLink,shortcutDetails,driveId,trashed,\
     copyRequiresWriterPermission,inheritedPermissionsDisabled";
+const NEVER_DOWNLOADABLE: [&str; 5] = [
+    "cannotExportFile",
+    "fileNotExportable",
+    "fileNotDownloadable",
+    "insufficientFilePermissions",
+    "exportSizeLimitExceeded",
+];
 
 pub struct Drive {
     api: Api,
@@ -133,13 +140,10 @@ impl Drive {
     fn add(&mut self, file: &File, listing: &mut Listing) -> Result<()> {
         let upload = FileType::of(&file.name).filter(|_| !file.mime_type.starts_with("application/vnd.google-apps."));
         let upload = upload.or_else(|| Some((type_by_mime(&file.mime_type)?, &file.name)));
+        let is_too_large = file.size.as_ref().and_then(|size| size.parse().ok()) > Some(convert::MAX_BYTES);
         let left_out = match upload {
             None if file.mime_type != DOC => Some(format!("its type, {}, is not synced", file.mime_type)),
-            _ if file.size.as_ref().and_then(|size| size.parse().ok()) > Some(convert::MAX_BYTES)
-                && upload.is_some() =>
-            {
-                Some(Unusable::too_large().0)
-            }
+            Some(_) if is_too_large => Some(Unusable::too_large().0),
             _ => None,
         };
         if let Some(reason) = left_out {
@@ -228,14 +232,6 @@ impl Source for Drive {
     }
 }
 
-const NEVER_DOWNLOADABLE: [&str; 5] = [
-    "cannotExportFile",
-    "fileNotExportable",
-    "fileNotDownloadable",
-    "insufficientFilePermissions",
-    "exportSizeLimitExceeded",
-];
-
 fn reason(error: &anyhow::Error) -> &str {
     error.downcast_ref().map_or("", |refused: &Refused| &refused.reason)
 }
@@ -266,4 +262,19 @@ fn without_images(export: &str) -> Converted {
     static USE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"!\[([^\]\n]*)\]\[image\d+\]").unwrap());
     let markdown = markdown::tidy(&USE.replace_all(&DATA.replace_all(export, ""), "$1"));
     Converted { markdown, dropped: DATA.find_iter(export).count() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn images_go_and_words_stay(words in "[a-z]{1,8}( [a-z]{1,8}){0,4}", data in "[A-Za-z0-9+/]{0,60}") {
+            let converted = without_images(&format!("{words}![][image1]\n\n[image1]: <data:image/png;base64,{data}>\n"));
+            proptest::prop_assert_eq!((converted.markdown, converted.dropped), (format!("{words}\n"), 1));
+        }
+    }
 }

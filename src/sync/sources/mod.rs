@@ -58,6 +58,9 @@ impl FileType {
         let (stem, ending) = name.rsplit_once('.')?;
         match ending.to_lowercase().as_str() {
             "md" | "markdown" | "mdx" => Some((Self::Markdown, stem)),
+            "erb" => Self::of(stem)
+                .filter(|(inner, _)| *inner == Self::Markdown)
+                .map(|(inner, stem)| (inner, stem.strip_suffix(".html").unwrap_or(stem))),
             "txt" => Some((Self::Text, stem)),
             _ => Some((Self::Other(Format::of(name)?), stem)),
         }
@@ -70,7 +73,12 @@ impl FileType {
             let markdown = if self == Self::Text { convert::markdown::from_plain_text(&markdown) } else { markdown };
             return Ok(Converted { markdown, dropped: 0 });
         };
-        let converted = tokio::task::spawn_blocking(move || convert::to_markdown(format, &bytes)).await;
-        Ok(converted.context("the converter stopped")?.map_err(|error| Unusable(format!("{error:#}")))?)
+        converted(move || convert::to_markdown(format, &bytes)).await
     }
+}
+
+/// Off the thread that sends the requests. A failure of the system is worth another try; the page's own is not.
+async fn converted(convert: impl FnOnce() -> Result<Converted> + Send + 'static) -> Result<Converted> {
+    let outcome = tokio::task::spawn_blocking(convert).await.context("the converter stopped")?;
+    outcome.map_err(|error| if error.is::<std::io::Error>() { error } else { Unusable(format!("{error:#}")).into() })
 }

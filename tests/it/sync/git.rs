@@ -5,12 +5,12 @@ use serde_json::Value;
 use super::{assert_holds, counts, files, report, trust};
 use crate::support::{Folder, git};
 
-fn commit(repository: &Folder, date: &str) {
+pub fn commit(repository: &Folder, date: &str) {
     git(&repository.dir, &["add", "--all"]);
     git(&repository.dir, &["commit", "--quiet", "--message", "change", "--date", date]);
 }
 
-fn setup(settings: &str) -> (Folder, Folder) {
+pub fn setup(settings: &str) -> (Folder, Folder) {
     let repository = Folder::with(&[
         ("README.md", "Outside"),
         (
@@ -33,7 +33,7 @@ fn setup(settings: &str) -> (Folder, Folder) {
 }
 
 #[track_caller]
-fn sync(team: &Folder, code: i32) -> Value {
+pub fn sync(team: &Folder, code: i32) -> Value {
     report(&mut team.command(&["sync", "--json"]), code)
 }
 
@@ -75,4 +75,23 @@ fn a_branch_is_chosen_by_name() {
     repository.write("later.md", "Only on trunk");
     commit(&repository, "2025-01-01T00:00:00Z");
     assert_eq!(counts(&sync(&team, 0))[0], 5);
+}
+
+#[test]
+fn a_mistyped_folder_is_an_error() {
+    let (_repository, team) = setup("path = \"dosc\"");
+    assert_holds(&sync(&team, 2)["errors"], &["trunk has no folder dosc/"]);
+}
+
+#[test]
+fn templates_are_synced_and_lfs_pointers_are_not() {
+    let (repository, team) = setup("path = \"site\"");
+    repository.write("site/index.html.md.erb", "# Start\n\n[Drain](drain.html)");
+    repository.write("site/drain.html.md.erb", "# Drain");
+    repository.write("site/big.md", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 9\n");
+    commit(&repository, "@99999999999999 +0000");
+    assert_holds(&sync(&team, 1)["failed"], &["big", "Git LFS"]);
+    let synced = files(&team.dir.join("kb/synced/wiki"));
+    assert_eq!(synced.keys().collect::<Vec<_>>(), ["drain.md", "index.md"]);
+    assert_holds(&synced["index.md"], &["[Drain](drain.md)"]);
 }

@@ -1,6 +1,7 @@
 //! `kb sync`, run as a user runs it, against loopback mocks and real git repositories.
 
 mod confluence;
+mod converters;
 mod drive;
 mod every_service;
 mod git;

@@ -67,3 +67,15 @@ async fn the_schedule_syncs_a_source_that_is_due() {
     let server = Server::start(&mut team.command(&["serve", "--port", "0"]));
     page_once_it_shows(&server, "2 created").await;
 }
+
+#[tokio::test]
+async fn taking_a_source_out_does_not_approve_it_in_a_running_server() {
+    let team = Team::with_pages(Service::Notion, 2);
+    team.folder.run(&["trust", "--revoke"]);
+    let server = Server::start(&mut team.command(&["serve", "--port", "0"]));
+    team.folder.write("config.toml", "");
+    let pressed = server.http.post(format!("{}/sources/wiki/sync", server.url)).send().await.unwrap();
+    assert_eq!(pressed.status(), 403);
+    assert_holds(pressed.text().await.unwrap(), &["restart"]);
+    assert_eq!(team.mock.wiki().requests.len(), 0);
+}

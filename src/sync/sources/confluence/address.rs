@@ -62,4 +62,18 @@ mod tests {
         }
         assert_eq!(parse("/wiki/x/AbCd"), None);
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn no_address_yields_an_id_that_could_leave_its_path(
+            path in r"(/(spaces|pages|display|folder|edit-v2|[12é+]|%2F|%3F|\.\.)){1,6}(\?pageId=[1./?&]{1,4})?",
+        ) {
+            let place = Address::parse(&format!("https://wiki.example{path}").parse().unwrap()).map(|address| address.place);
+            if let Some(Place::Page(id) | Place::Folder(id)) = place {
+                proptest::prop_assert!(id.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'), "{id}");
+            }
+        }
+    }
 }

@@ -15,9 +15,9 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-use super::{FileType, api_base, plain_id};
+use super::{api_base, converted, plain_id};
 use crate::config::sources;
-use crate::convert::{Converted, Format};
+use crate::convert::{self, Converted, Format};
 use crate::sync::api::{Api, unless};
 use crate::sync::source::{Known, Listing, Page, Source, Why};
 use crate::sync::token::{self, Token};
@@ -117,9 +117,9 @@ impl Confluence {
 
     /// A bad token may be served as an anonymous visitor, to whom most pages look deleted.
     async fn check_identity(&self) -> Result<()> {
-        let user: Option<Value> = unless(&[404], self.api.get("rest/api/user/current", &[]).await).context(
-            "cannot sign in (on Cloud, set `user` to the account's email; a scoped token also needs base_url)",
-        )?;
+        let advice = "cannot sign in (on Cloud, set `user` to the account's email; a scoped token also needs base_url)";
+        let advise = |error: anyhow::Error| if error.is::<reqwest::Error>() { error } else { error.context(advice) };
+        let user: Option<Value> = unless(&[404], self.api.get("rest/api/user/current", &[]).await).map_err(advise)?;
         let is_anonymous = user.is_some_and(|user| user["type"] == "anonymous");
         ensure!(
             !is_anonymous,
@@ -190,7 +190,8 @@ impl Source for Confluence {
         };
         let html =
             content["body"]["export_view"]["value"].as_str().context("Confluence sent the page without its text")?;
-        FileType::Other(Format::Html).read(html.into()).await
+        let html = html.to_owned();
+        converted(move || convert::in_this_process(Format::Html, html.as_bytes())).await
     }
 
     fn page_id(&self, link: &Url) -> Option<String> {

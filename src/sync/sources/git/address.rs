@@ -78,7 +78,7 @@ impl Address {
 /// What a site made from the files would call this one: `a/b.html.md`, `a/b.html` and `a/b/index.md` are all `a/b`.
 pub fn route(path: &str) -> String {
     let path = path.to_lowercase();
-    let path = [".md", ".mdx", ".markdown", ".html"]
+    let path = [".erb", ".md", ".mdx", ".markdown", ".html"]
         .iter()
         .fold(&*path, |path, ending| path.strip_suffix(ending).unwrap_or(path));
     let path = ["/readme", "/index", "/_index"].iter().find_map(|name| path.strip_suffix(name)).unwrap_or(path);
@@ -107,5 +107,19 @@ mod tests {
         check("https://me@git.example/o/r.git", "https://me@git.example/o/r.git", None);
         check("https://git.example/o/r/tree/main/run%20books/", "https://git.example/o/r", Some("main/run books"));
         check("https://git.example/o/r/-/tree/v1?ref_type=tags", "https://git.example/o/r", Some("v1"));
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn a_page_s_address_leads_back_to_its_file(path in "([a-z #?%é]{1,5}/){0,3}[a-z]{1,5}", noise in r"(://|[:/@.a\[é]|/tree/|http){0,8}") {
+            let address = Address::parse("git@git.example:o/r.git", Path::new("/")).unwrap();
+            let page = address.page("main", &path);
+            proptest::prop_assert_eq!(percent_decode_str(page.path()).decode_utf8_lossy(), format!("/o/r/blob/main/{path}"));
+            if let Ok(address) = Address::parse(&noise, &std::env::temp_dir()) {
+                proptest::prop_assert!(address.page("main", "a.md").path().ends_with("/a.md"));
+            }
+        }
     }
 }

@@ -29,7 +29,8 @@ const TIP: &str = "refs/heads/synced";
 const INHERITED: [&str; 5] =
     ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_ALTERNATE_OBJECT_DIRECTORIES"];
 /// Worth a line in the report, where code and images are not.
-const UNREAD_DOCUMENTS: [&str; 5] = [".rst", ".adoc", ".md.erb", ".doc", ".odt"];
+const UNREAD_DOCUMENTS: [&str; 4] = [".rst", ".adoc", ".doc", ".odt"];
+const LFS_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 const TIME_LIMIT: std::time::Duration = std::time::Duration::from_secs(30 * 60);
 
 pub struct Git {
@@ -47,17 +48,38 @@ pub struct Git {
     routes: HashMap<String, String>,
 }
 
+/// A line of `git ls-tree -l`.
+struct Entry<'a> {
+    /// From the top of the repository.
+    path: &'a str,
+    /// From the folder that is synced.
+    inner: &'a str,
+    blob: &'a str,
+    is_plain_file: bool,
+    bytes: usize,
+}
+
+impl<'a> Entry<'a> {
+    fn parse(line: &'a str, folder: &str) -> Option<Self> {
+        let (details, path) = line.split_once('\t')?;
+        let [mode, _, blob, size] = details.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+        let inner = path.strip_prefix(folder).unwrap_or(path);
+        Some(Self { path, inner, blob, is_plain_file: mode.starts_with("100"), bytes: size.parse().unwrap_or(0) })
+    }
+
+    fn is_hidden(&self) -> bool {
+        self.inner.split('/').any(|part| part.starts_with('.'))
+    }
+}
+
 impl Git {
     pub fn new(root: &Root, config: &sources::Source, dry_run: bool) -> Result<Self> {
         let address = Address::parse(&config.url, &root.dir)?;
         let mut authorization = None;
         if config.token_env.is_some() {
-            let is_safe =
-                Url::parse(&address.remote).is_ok_and(|url| url.scheme() != "http" || api::is_safe_for_tokens(&url));
-            ensure!(
-                is_safe || !address.remote.starts_with("http"),
-                "the token would travel unencrypted; use an https:// url"
-            );
+            let is_exposed = |url: Url| url.scheme() == "http" && !api::is_safe_for_tokens(&url);
+            let advice = "the token would travel unencrypted; use an https:// url";
+            ensure!(!Url::parse(&address.remote).is_ok_and(is_exposed), advice);
             let user = config.user.as_deref().unwrap_or("x-access-token");
             authorization = Some(token::basic(&format!("{user}:{}", token::from_environment(config)?)));
         }
@@ -128,6 +150,25 @@ impl Git {
         Ok((self.branch.as_deref().unwrap_or(branch).into(), parts.map(|part| format!("{part}/")).collect()))
     }
 
+    /// Lists the file, if it is a document.
+    fn add(&mut self, entry: &Entry, branch: &str, edited: Option<Timestamp>, listing: &mut Listing) {
+        let Entry { path, inner, blob, .. } = *entry;
+        let (subfolder, name) = inner.rsplit_once('/').unwrap_or(("", inner));
+        let reason = match FileType::of(name) {
+            None if UNREAD_DOCUMENTS.iter().any(|ending| name.ends_with(ending)) => "its format is not synced".into(),
+            None => return,
+            Some(_) if !entry.is_plain_file => "it is a link, and links are not followed".into(),
+            Some(_) if entry.bytes > convert::MAX_BYTES => Unusable::too_large().0,
+            Some((file_type, stem)) => {
+                let page = Page::new(path, stem, self.address.page(branch, path), edited, Some(blob.into()));
+                self.routes.extend([page.url.path(), path, inner].map(|known_as| (route(known_as), path.to_owned())));
+                self.blobs.insert(path.into(), (blob.into(), file_type));
+                return listing.add(Page { folder: subfolder.into(), is_file: true, ..page });
+            }
+        };
+        listing.leave_out(path, path, Why::Unsupported(reason));
+    }
+
     /// Makes the repository, on the objects of earlier runs if those are whole.
     async fn prepare(&self) -> Result<()> {
         let init = async || {
@@ -148,8 +189,8 @@ impl Git {
         init().await.map(drop)
     }
 
-    /// When each file under `folder` was last changed.
-    async fn edit_times(&self, folder: &str) -> Result<HashMap<String, Timestamp>> {
+    /// When each file under `folder` was last changed, where its commit has a date that can be one.
+    async fn edit_times(&self, folder: &str) -> Result<HashMap<String, Option<Timestamp>>> {
         let log = [
             "log",
             "-z",
@@ -162,11 +203,11 @@ impl Git {
             "--",
             folder,
         ];
-        let (mut times, mut time) = (HashMap::new(), Timestamp::UNIX_EPOCH);
+        let (mut times, mut time) = (HashMap::new(), None);
         // No path starts with a slash.
         for entry in self.text(&log).await?.split('\0').map(|entry| entry.trim_start_matches('\n')) {
             match entry.strip_prefix('/') {
-                Some(seconds) => time = Timestamp::from_second(seconds.parse()?)?,
+                Some(seconds) => time = seconds.parse().ok().and_then(|at| Timestamp::from_second(at).ok()),
                 None => _ = times.entry(entry.to_owned()).or_insert(time),
             }
         }
@@ -176,7 +217,7 @@ impl Git {
 
 #[async_trait(?Send)]
 impl Source for Git {
-    async fn list(&mut self, _: &Known, listing: &mut Listing) -> Result<()> {
+    async fn list(&mut self, known: &Known, listing: &mut Listing) -> Result<()> {
         self.prepare().await?;
         let (branch, folder) = self.place().await?;
         let refspec = format!("+{branch}:{TIP}");
@@ -187,35 +228,17 @@ impl Source for Git {
 
         let pathspec = if folder.is_empty() { "." } else { &folder };
         let tree = self.text(&["ls-tree", "-r", "-l", "-z", TIP, "--", pathspec]).await?;
+        // With files of an earlier run it may be gone for good, and then their removal can be confirmed.
+        ensure!(
+            !tree.is_empty() || folder.is_empty() || !known.held.is_empty(),
+            "the branch {branch} has no folder {folder}; check path, or the end of url"
+        );
         // A shallow repository credits every file to its oldest commit.
         let is_shallow = self.repository.path().join("shallow").exists();
         let times = if is_shallow { HashMap::new() } else { self.edit_times(pathspec).await? };
-        for (details, path) in tree.split('\0').filter_map(|entry| entry.split_once('\t')) {
-            let [mode, _, blob, size] = details.split_whitespace().collect::<Vec<_>>()[..] else { continue };
-            let inner = path.strip_prefix(&folder).unwrap_or(path);
-            let (subfolder, name) = inner.rsplit_once('/').unwrap_or(("", inner));
-            let is_hidden = inner.split('/').any(|part| part.starts_with('.'));
-            if !is_hidden && UNREAD_DOCUMENTS.iter().any(|ending| name.ends_with(ending)) {
-                listing.leave_out(path, path, Why::Unsupported("its format is not synced".into()));
-            }
-            let Some((file_type, stem)) = FileType::of(name).filter(|_| !is_hidden) else { continue };
-            if !mode.starts_with("100") {
-                listing.leave_out(path, path, Why::Unsupported("it is a link, and links are not followed".into()));
-            } else if size.parse::<usize>()? > convert::MAX_BYTES {
-                listing.leave_out(path, path, Why::Unsupported(Unusable::too_large().0));
-            } else {
-                let page = Page::new(
-                    path,
-                    stem,
-                    self.address.page(&branch, path),
-                    times.get(path).copied(),
-                    Some(blob.into()),
-                );
-                let routes = [page.url.path(), path, inner].map(|known_as| (route(known_as), path.to_owned()));
-                self.routes.extend(routes);
-                listing.add(Page { folder: subfolder.into(), is_file: true, ..page });
-                self.blobs.insert(path.into(), (blob.into(), file_type));
-            }
+        for entry in tree.split('\0').filter_map(|line| Entry::parse(line, &folder)).filter(|entry| !entry.is_hidden())
+        {
+            self.add(&entry, &branch, times.get(entry.path).copied().flatten(), listing);
         }
         Ok(())
     }
@@ -227,6 +250,8 @@ impl Source for Git {
             .git(&["cat-file", "blob", blob])
             .await
             .inspect_err(|_| _ = std::fs::remove_file(self.cache.join("tip")))?;
+        let advice = "it is kept in Git LFS, which is not read; commit it as a plain file";
+        ensure!(!bytes.starts_with(LFS_POINTER), Unusable(advice.into()));
         file_type.read(bytes).await
     }
 

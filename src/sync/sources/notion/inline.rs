@@ -16,7 +16,7 @@ pub fn attribute<'a>(attributes: &'a str, name: &str) -> Option<&'a str> {
 }
 
 pub fn link(text: &str, url: &str) -> String {
-    let url = unsigned(url).replace(' ', "%20").replace('(', "%28").replace(')', "%29");
+    let url = markdown::link_target(unsigned(url));
     format!("[{}]({url})", if text.is_empty() { &url } else { text })
 }
 
@@ -82,5 +82,23 @@ fn mention(kind: &str, attributes: &str, text: &str) -> String {
         Some(url) if url.starts_with("http") && kind != "mention-user" => link(text, url),
         _ if text.is_empty() => "(a mention)".into(),
         _ => text.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn code_is_literal_among_any_tags(
+            around in r#"(</?(b|i|s|u|span)>|<date start="1"/>|é| ){0,6}"#,
+            code in r#"a(<b>|<date/>|\\|\$|\{a="b"\}|https://a\?signature=1| ){0,6}z"#,
+        ) {
+            let line = convert(&format!("{around}<code>{code}</code>{around}"));
+            proptest::prop_assert!(line.contains(&format!("`{code}`")), "{line}");
+        }
     }
 }

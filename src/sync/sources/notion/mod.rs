@@ -244,4 +244,14 @@ mod tests {
         }
         assert_eq!(id_in("https://www.notion.so/Überall-und-nirgends-ist-eine-Seite"), None);
     }
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn an_id_is_found_after_any_title(title in "[^?#]{0,20}", id in "[0-9a-f]{32}") {
+            proptest::prop_assert_eq!(id_in(&format!("{title}-{id}?pvs=4")), Some(id));
+            proptest::prop_assert!(id_in(&title).is_none());
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::convert::markdown;
+use crate::text::escape_markdown;
 
 pub fn title(properties: &Map<String, Value>) -> String {
     let title = properties.values().find(|property| property["type"] == "title");
@@ -24,7 +25,7 @@ pub fn list(properties: &Map<String, Value>) -> String {
     let item = |(name, property): (&String, &Value)| {
         let value = typed(property);
         (!value.is_empty())
-            .then(|| format!("- **{}:** {}\n", markdown::escape(name.trim()), value.replace('\n', "\n  ")))
+            .then(|| format!("- **{}:** {}\n", escape_markdown(name.trim()), value.replace('\n', "\n  ")))
     };
     items.into_iter().filter_map(item).collect()
 }
@@ -43,7 +44,7 @@ fn typed(property: &Value) -> String {
 
 fn rich_text(part: &Value) -> String {
     let text = part["plain_text"].as_str().unwrap_or_default();
-    let text = if part["annotations"]["code"] == true { markdown::code_span(text) } else { markdown::escape(text) };
+    let text = if part["annotations"]["code"] == true { markdown::code_span(text) } else { escape_markdown(text) };
     match part["href"].as_str() {
         Some(target) => format!("[{text}](<{target}>)"),
         None => text,
@@ -58,7 +59,7 @@ fn plain(value: &Value) -> String {
         Value::Null => String::new(),
         Value::Bool(checked) => if *checked { "yes" } else { "no" }.into(),
         Value::Number(number) => number.to_string(),
-        Value::String(text) => markdown::escape(text),
+        Value::String(text) => escape_markdown(text),
         Value::Array(values) => join(&mut values.iter(), ", "),
         Value::Object(fields) if fields.contains_key("name") => plain(&value["name"]),
         Value::Object(fields) if fields.contains_key("type") => typed(value),
