@@ -46,6 +46,8 @@ pub struct Item {
 
 /// By name: a path, or `config.toml: <key>`.
 pub type Items = BTreeMap<String, Item>;
+/// Each SHA-256, by name.
+pub type Hashes = BTreeMap<String, String>;
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -80,13 +82,16 @@ pub fn require(root: &Root, reason: &str) -> Result<()> {
 
 /// How the folder differs from what was approved.
 pub fn changes(root: &Root) -> Result<Vec<Change>> {
-    let (now, approved) = (survey(root)?, approved(root)?);
-    let differing = now.iter().filter_map(|(name, item)| match approved.get(name) {
-        None => Some((name, "not approved")),
-        Some(old) => (old.sha256 != item.sha256).then_some((name, "changed")),
-    });
-    let removed = approved.keys().filter(|name| !now.contains_key(*name)).map(|name| (name, "removed"));
-    Ok(differing.chain(removed).map(|(name, what)| Change { name: name.clone(), what }).collect())
+    let hashes = |items: Items| items.into_iter().map(|(name, item)| (name, item.sha256)).collect();
+    Ok(differences(&hashes(approved(root)?), &hashes(survey(root)?), "not approved"))
+}
+
+/// `if_new` is what to say of a name that only `now` has.
+pub fn differences(before: &Hashes, now: &Hashes, if_new: &'static str) -> Vec<Change> {
+    let differing = now.iter().filter(|(name, hash)| before.get(*name) != Some(hash));
+    let differing = differing.map(|(name, _)| (name, if before.contains_key(name) { "changed" } else { if_new }));
+    let removed = before.keys().filter(|name| !now.contains_key(*name)).map(|name| (name, "removed"));
+    differing.chain(removed).map(|(name, what)| Change { name: name.clone(), what }).collect()
 }
 
 /// Everything in the folder that needs approval, as it is now.
@@ -96,7 +101,7 @@ pub fn survey(root: &Root) -> Result<Items> {
         items.insert("kb".into(), Item { sha256: files::sha256(&target), detail: target });
     }
     for top in INSTRUCTIONS.iter().map(|name| root.dir.join(name)).filter(|top| top.exists()) {
-        for entry in ignore::WalkBuilder::new(&top).standard_filters(false).follow_links(true).build() {
+        for entry in walkdir::WalkDir::new(&top).follow_links(true) {
             let path = entry.with_context(|| format!("cannot read all of {}", top.display()))?.into_path();
             ensure!(
                 items.len() < MAX_FILES,

@@ -11,9 +11,12 @@ use crate::files;
 use crate::harness::call::Call;
 use crate::harness::hooks::{self, Outcome};
 use crate::harness::pre_commit;
+use crate::memory;
 use crate::root::Root;
 
 const MAX_INPUT_BYTES: u64 = 64 << 20;
+/// A short command can expand to gigabytes of words.
+const MAX_MEMORY_BYTES: usize = 1 << 30;
 
 /// Run one of the harness's hooks; Claude Code and git call this
 ///
@@ -48,6 +51,9 @@ pub fn run(Args { event }: Args, global: &Global) -> Result<ExitCode> {
     // Exit 2 would hide the message at a start, and at a stop would make the model go on.
     let told =
         |error| Outcome { for_user: vec![format!("Warning: the kb hook failed: {error:#}")], ..Outcome::default() };
+    if matches!(event, Event::PreToolUse | Event::PostToolUse) {
+        memory::cap(MAX_MEMORY_BYTES, "This tool call is too large to check. Split it up.");
+    }
     let outcome = match event {
         Event::PreToolUse => handle(hooks::pre_tool_use)?,
         Event::PostToolUse => handle(hooks::post_tool_use)?,

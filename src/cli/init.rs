@@ -1,5 +1,6 @@
 //! `kb init`.
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -27,12 +28,18 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
     );
     let root = global.root()?;
     let report = init::run(&root)?;
-    let git_hook = args.git_hook.then(|| pre_commit::install(&root.dir, &report.program)).transpose()?;
+    let git_hook = args.git_hook.then(|| pre_commit::install(&root.dir, &report.program)).transpose();
+    // The files are written, and are reported, also where the git hook cannot be.
     if args.json {
         print_json(&report)?;
-        return Ok(ExitCode::SUCCESS);
+    } else {
+        describe(&root.dir, &report, git_hook.as_ref().ok().and_then(Option::as_deref))?;
     }
-    print(format!("Harness in {}:", root.dir.display()))?;
+    git_hook.map(|_| ExitCode::SUCCESS)
+}
+
+fn describe(dir: &Path, report: &init::Report, git_hook: Option<&Path>) -> Result<()> {
+    print(format!("Harness in {}:", dir.display()))?;
     for file in &report.files {
         let why = if file.action == "skipped" {
             " (a link that kb will not write through; make it a plain file)"
@@ -49,6 +56,5 @@ pub fn run(args: Args, global: &Global) -> Result<ExitCode> {
         print("\nkb did not write all of these. Read them, then run `kb trust`:")?;
         report.untrusted.iter().try_for_each(|change| print(format!("  {change}")))?;
     }
-    print("\nNext: put runbooks in kb/manual, check the harness with `kb audit`, and start `claude` in this folder.")?;
-    Ok(ExitCode::SUCCESS)
+    print("\nNext: put runbooks in kb/manual, check the harness with `kb audit`, and start `claude` in this folder.")
 }

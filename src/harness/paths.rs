@@ -87,7 +87,7 @@ pub fn expand(cwd: &Path, pattern: &str) -> Vec<PathBuf> {
 
 /// `top` and everything below it, hidden and ignored files too. Links below it are listed and not followed.
 pub fn walk(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    ignore::WalkBuilder::new(top).standard_filters(false).build().flatten().map(ignore::DirEntry::into_path)
+    walkdir::WalkDir::new(top).into_iter().flatten().map(walkdir::DirEntry::into_path)
 }
 
 /// `.env`, `.env.production` and an existing `prod.env`; not `.env.example`, nor a Python environment called `.env`.

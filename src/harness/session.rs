@@ -1,6 +1,5 @@
 //! What the hooks remember about one Claude Code session: how it found things, and what was blocked.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,13 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use super::guard::places;
 use super::{ledger, paths};
+use crate::files;
 use crate::root::Root;
-use crate::{files, trust};
+use crate::trust::{self, Hashes};
 
 const KEPT_FOR: Duration = Duration::from_hours(30 * 24);
-
-/// The SHA-256 of each protected file, by path.
-type Hashes = BTreeMap<String, String>;
 
 pub struct Session<'a> {
     root: &'a Root,
@@ -48,12 +45,8 @@ impl<'a> Session<'a> {
 
     /// As "path (changed)"; `None` if the start was not seen.
     pub fn protected_changes(&self) -> Result<Option<Vec<String>>> {
-        let Some(Start { protected: before, .. }) = self.started()? else { return Ok(None) };
-        let now = hash_protected(self.root);
-        let differing = now.iter().filter(|(path, hash)| before.get(*path) != Some(hash));
-        let differing = differing.map(|(path, _)| (path, if before.contains_key(path) { "changed" } else { "added" }));
-        let removed = before.keys().filter(|path| !now.contains_key(*path)).map(|path| (path, "removed"));
-        Ok(Some(differing.chain(removed).map(|(path, what)| format!("{path} ({what})")).collect()))
+        let changes = |start: Start| trust::differences(&start.protected, &hash_protected(self.root), "added");
+        Ok(self.started()?.map(|start| changes(start).iter().map(trust::Change::to_string).collect()))
     }
 
     pub fn record_block(&self, summary: &str) -> Result<()> {

@@ -68,9 +68,13 @@ pub fn locate(root: &Path, command: &Value) -> Option<PathBuf> {
     dunce::canonicalize(which::which_in(command, std::env::var_os("PATH"), root).ok()?).ok()
 }
 
+pub fn this_program() -> Result<PathBuf> {
+    Ok(dunce::canonicalize(std::env::current_exe()?)?)
+}
+
 /// `kb` if that names this very program, so that the files suit a teammate's machine too; else its full path.
 pub fn program(root: &Path) -> Result<String> {
-    let this = dunce::canonicalize(std::env::current_exe()?)?;
+    let this = this_program()?;
     Ok(if locate(root, &json!("kb")).as_ref() == Some(&this) { "kb".into() } else { this.display().to_string() })
 }
 

@@ -108,3 +108,21 @@ fn is_unscoped(tool: &str) -> bool {
     };
     listed(NEED_SCOPE, name) && (fixed.is_empty() || is_open) || tool == "mcp__*"
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn a_list_of_tools_reads_alike_in_every_form(
+            listed in proptest::collection::vec(r"[A-Z][a-z]{1,4}(\([a-z ,*]{0,6}\))?", 0..5),
+            gap in "[ ,\n]{1,3}",
+        ) {
+            proptest::prop_assert_eq!(&tools(&listed.join(&gap).into()), &listed);
+            proptest::prop_assert_eq!(&tools(&listed.clone().into()), &listed);
+        }
+    }
+}

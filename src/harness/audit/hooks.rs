@@ -56,7 +56,7 @@ pub fn wired(root: &Root) -> Problems {
 pub fn self_test(root: &Root) -> Problems {
     let settings = wiring::read(&root.dir.join(SETTINGS))?;
     let is_trusted = trust::changes(root)?.iter().all(|change| change.name != SETTINGS);
-    let this = dunce::canonicalize(std::env::current_exe()?)?;
+    let this = wiring::this_program()?;
     let mut problems = Vec::new();
     for (hook, samples) in HOOKS.iter().zip(samples(root)) {
         let wired = handler(&settings, hook)

@@ -132,7 +132,8 @@ fn servers(root: &Root) -> Problems {
     let mut problems: Vec<_> =
         unknown.map(|name| problem(format!(".mcp.json starts the unknown server `{name}`"), fix)).collect();
     let program = wiring::locate(&root.dir, &servers["kb"]["command"]);
-    let is_kb = program.is_some_and(|program| program.file_stem().is_some_and(|name| name == "kb"));
+    let this = wiring::this_program()?;
+    let is_kb = program.is_some_and(|program| program == this || program.file_stem().is_some_and(|name| name == "kb"));
     if !(is_kb && wiring::is_our_server(&servers["kb"])) {
         problems.push(problem(
             "the server `kb` in .mcp.json is missing, or does not start `kb mcp`",

@@ -320,9 +320,10 @@ mod tests {
     }
 
     #[test]
-    fn nesting_past_the_limit_is_refused() {
-        let command = format!("{}ls{}", "( ".repeat(5000), " )".repeat(5000));
-        assert_eq!(effects(Path::new("/"), Path::new("/"), &command).refusal.as_deref(), Some(TOO_COMPLEX));
+    fn nesting_and_doubling_past_the_limit_are_refused() {
+        for command in [format!("{}ls{}", "( ".repeat(5000), " )".repeat(5000)), "a=(x $a $a); ".repeat(40)] {
+            assert_eq!(effects(Path::new("/"), Path::new("/"), &command).refusal.as_deref(), Some(TOO_COMPLEX));
+        }
     }
 
     proptest! {

@@ -86,3 +86,26 @@ impl Arguments {
 pub fn or_here(paths: Vec<Word>) -> Vec<Word> {
     if paths.is_empty() { vec![Word::new(".")] } else { paths }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn a_value_is_found_in_every_spelling(flags in "[a-c]{0,3}", value in "[a-z/.é][a-z=é-]{0,6}", spelling in 0..4) {
+            let option = match spelling {
+                0 => format!("-{flags}o {value}"),
+                1 => format!("-{flags}o{value}"),
+                2 => format!("--output {value}"),
+                _ => format!("--output={value}"),
+            };
+            let words: Vec<_> = format!("first {option} -- -o").split(' ').map(Word::new).collect();
+            let arguments = Arguments::of(&words, "-o --output");
+            proptest::prop_assert_eq!(super::super::joined(&arguments.values("-o --output")), value);
+            proptest::prop_assert_eq!(super::super::joined(&arguments.operands), "first -o");
+        }
+    }
+}

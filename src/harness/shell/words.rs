@@ -6,6 +6,8 @@ use crate::harness::effects::Word;
 /// How many words, and how many bytes, one argument may expand to.
 const MAX_WORDS: usize = 1000;
 const MAX_WORD_BYTES: usize = 2 << 20;
+/// Of a command or an array, which `a=($a $a)` doubles.
+const MAX_ARGUMENTS: usize = 200_000;
 
 impl Shell<'_> {
     pub(super) fn words(&mut self, nodes: &[Syntax]) -> Vec<Word> {
@@ -20,6 +22,10 @@ impl Shell<'_> {
             }
             last_end = Some(syntax.node.end_byte());
             words.extend(expanded.into_iter().flat_map(expand_braces));
+            if words.len() > MAX_ARGUMENTS {
+                self.effects.refuse(TOO_COMPLEX);
+                return Vec::new();
+            }
         }
         words
     }
@@ -129,11 +135,7 @@ impl Shell<'_> {
 pub fn expand_braces(word: Word) -> Vec<Word> {
     let (mut done, mut left) = (Vec::new(), vec![word]);
     while let Some(word) = left.pop() {
-        let innermost = word.text.match_indices('}').find_map(|(close, _)| {
-            let open = word.text[..close].rfind('{')?;
-            word.text[open..close].contains(',').then_some((open, close))
-        });
-        match innermost.filter(|_| word.is_pattern && done.len() + left.len() < MAX_WORDS) {
+        match innermost_choice(&word.text).filter(|_| word.is_pattern && done.len() + left.len() < MAX_WORDS) {
             Some((open, close)) => {
                 let (before, after) = (&word.text[..open], &word.text[close + 1..]);
                 let choices = word.text[open + 1..close].rsplit(',');
@@ -143,6 +145,20 @@ pub fn expand_braces(word: Word) -> Vec<Word> {
         }
     }
     done
+}
+
+/// The first `}` that has a comma between it and the nearest `{`, with that `{`.
+fn innermost_choice(text: &str) -> Option<(usize, usize)> {
+    let (mut open, mut has_comma) = (None, false);
+    for (at, mark) in text.match_indices(['{', ',', '}']) {
+        match (mark, open) {
+            ("{", _) => (open, has_comma) = (Some(at), false),
+            (",", _) => has_comma = true,
+            (_, Some(open)) if has_comma => return Some((open, at)),
+            _ => {}
+        }
+    }
+    None
 }
 
 /// A backslash that may be a Windows separator is kept; paths are later tried both ways.
@@ -177,4 +193,26 @@ fn unescape_c(text: &str) -> String {
         };
         plain + decoded.as_deref().unwrap_or(piece)
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(crate::scan::seeded())]
+
+        #[test]
+        fn braces_give_each_choice(head in "[a/é]{0,3}", choices in proptest::collection::vec("[a.é]{0,3}", 2..5)) {
+            let word = Word { is_pattern: true, ..Word::new(format!("{head}{{{}}}/{{x}}", choices.join(","))) };
+            let expanded: Vec<_> = expand_braces(word).into_iter().map(|word| word.text).collect();
+            proptest::prop_assert_eq!(expanded, choices.iter().map(|choice| format!("{head}{choice}/{{x}}")).collect::<Vec<_>>());
+        }
+
+        #[test]
+        fn no_escape_hides_a_name(name in "[a-z./]{1,12}", style in 0..3) {
+            let escape = |byte| [format!("\\x{byte:02x}"), format!("\\{byte:03o}"), format!("\\u{byte:04x}")][style as usize].clone();
+            proptest::prop_assert_eq!(unescape_c(&name.bytes().map(escape).collect::<String>()), name);
+        }
+    }
 }

@@ -84,3 +84,16 @@ fn secrets() {
         git(&folder.dir, &["add", "-f", ".env"]);
     });
 }
+
+#[test]
+fn the_program_may_have_a_version_in_its_name() {
+    let folder = Folder::with(&[]);
+    let beside = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let program = beside.path().join(format!("kb-v2{}", std::env::consts::EXE_SUFFIX));
+    std::fs::hard_link(env!("CARGO_BIN_EXE_kb"), &program).unwrap();
+    for step in ["init", "audit"] {
+        let mut command = std::process::Command::new(&program);
+        let ran = Ran::of(command.arg(step).current_dir(&folder.dir).env_clear().env("HOME", &folder.home));
+        assert_eq!(ran.code, 0, "{ran:?}");
+    }
+}

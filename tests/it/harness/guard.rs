@@ -63,6 +63,14 @@ fn unreadable_input_blocks() {
 }
 
 #[test]
+fn a_command_that_expands_to_gigabytes_is_blocked() {
+    let folder = Folder::with(&[]);
+    let command = format!("echo {}{{{}}}", "x".repeat(400_000), ",".repeat(10_000));
+    let ran = hook(&folder, "pre-tool-use", call(&folder, "Bash", json!({ "command": command })));
+    assert_eq!((ran.code, ran.stderr.contains("Split it up")), (2, true), "{ran:?}");
+}
+
+#[test]
 fn paths_are_taken_from_the_calls_own_folder() {
     let folder = harness();
     let mut call = call(&folder, "Bash", json!({ "command": "rm deploy.md" }));
