@@ -32,10 +32,6 @@ pub fn task_for(root: &Root, gap: &Gap) -> Task {
     task
 }
 
-pub fn first_draft(library: &Library, task: &Task) -> Result<Draft> {
-    starting_text(library.root(), task, &related(library, task)?)
-}
-
 /// A first text for a person to fill in.
 pub fn starting_text(root: &Root, task: &Task, related: &[Hit]) -> Result<Draft> {
     let base = Base::read(root, &task.path)?;

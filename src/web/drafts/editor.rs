@@ -17,6 +17,7 @@ use crate::config::EngineKind;
 use crate::corpus::MAX_NESTING;
 use crate::drafts::{Board, Task, outline, review};
 use crate::gaps::Options;
+use crate::retrieve::Hit;
 use crate::service::Service;
 use crate::web::access::Viewer;
 use crate::web::extract::Fields;
@@ -110,15 +111,19 @@ fn task_of_gap(service: &Service, id: &str) -> Result<(Task, bool), WebError> {
 }
 
 fn opened(service: &Service, viewer: Viewer, task: Task, gap: String) -> Result<Response, WebError> {
-    let draft = task.draft.clone().map_or_else(|| outline::first_draft(&service.library, &task), Ok)?;
+    let related = outline::related(&service.library, &task)?;
+    let draft = task.draft.clone().map_or_else(|| outline::starting_text(&service.root, &task, &related), Ok)?;
     let base = draft.base.map(|base| base.sha256).unwrap_or_default();
     let edit = Edit { gap, path: task.path.clone(), text: draft.text, revision: task.revision(), base, preview: None };
-    editor(service, viewer, &task, &edit, None)
+    editor(service, viewer, &task, &related, &edit, None)
 }
 
 fn submitted(service: &Service, viewer: Viewer, task: Task, mut edit: Edit) -> Result<Response, WebError> {
+    let again = |edit: &Edit, problem| {
+        editor(service, viewer, &task, &outline::related(&service.library, &task)?, edit, problem)
+    };
     if edit.preview.is_some() {
-        return editor(service, viewer, &task, &edit, None);
+        return again(&edit, None);
     }
     let edited = review::edited(&service.root, task.clone(), &edit.path, &edit.text, &edit.base)?;
     let Err(error) = review::save(&service.library, edited, &edit.revision) else {
@@ -129,18 +134,18 @@ fn submitted(service: &Service, viewer: Viewer, task: Task, mut edit: Edit) -> R
         problem.message = "someone else saved this draft meanwhile; saving again replaces their text with yours".into();
         edit.revision = task.revision();
     }
-    editor(service, viewer, &task, &edit, Some(problem))
+    again(&edit, Some(problem))
 }
 
 fn editor(
     service: &Service,
     viewer: Viewer,
     task: &Task,
+    related: &[Hit],
     edit: &Edit,
     problem: Option<WebError>,
 ) -> Result<Response, WebError> {
-    let library = &service.library;
-    let related = outline::related(library, task)?.iter().map(|hit| Source::of(library, hit)).collect();
+    let related = related.iter().map(|hit| Source::of(&service.library, hit)).collect();
     let (status, engine) = (problem.as_ref().map_or(StatusCode::OK, |problem| problem.status), service.engine.kind());
     let editor = EditorPage { task, edit, preview: rendered(service, edit), related, engine, problem, viewer };
     Ok((status, page(&editor)?).into_response())
