@@ -147,7 +147,9 @@ pub fn of(sentence: &Text) -> Vec<Clause> {
                 let after = &text[denial.end()..text.floor_char_boundary(denial.end() + SCOPE_BYTES)];
                 plain_terms(&ADVERB.replace(after, "")).into_iter().take(SCOPE).collect()
             };
-            let hints = HINT.find_iter(prose).filter(|word| !DENIAL.is_match(word.as_str()));
+            // In a block, "not" may be part of a message or of a flag, so it settles nothing either way.
+            let in_code = DENIAL.find_iter(text).filter(|_| !prose.contains(char::is_alphabetic));
+            let hints = HINT.find_iter(prose).filter(|word| !DENIAL.is_match(word.as_str())).chain(in_code);
             Clause {
                 terms: plain_terms(text),
                 denied: DENIAL.find_iter(prose).map(scope).collect(),

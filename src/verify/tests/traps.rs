@@ -67,6 +67,11 @@ fn a_denial_in_a_condition_is_no_warning() {
 }
 
 #[test]
+fn a_denial_that_stands_in_a_block_may_be_repeated() {
+    expect("", &["New products are not showing in search results for the moment @S."]);
+}
+
+#[test]
 fn steps_of_two_environments_are_kept_apart() {
     expect(
         "",
