@@ -1,6 +1,6 @@
 //! What is broken, overdue, unwritten, leaked or contradictory in the documents.
 //!
-//! Each check takes one document, which need not be indexed, so that a draft passes the same ones.
+//! Links and overlaps can be checked of a document that is not indexed, such as a draft.
 
 mod duplicates;
 mod links;

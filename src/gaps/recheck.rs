@@ -22,6 +22,9 @@ const CLOSE: f32 = 0.4;
 const COVER: f32 = 0.45;
 /// The first may be the very document that the gap is to fix.
 const NEAREST: usize = 2;
+/// Outcomes are saved in batches, so that the page sees a long run advance, and Ctrl-C loses little of it.
+const FEWEST_SAVED: usize = 100;
+const MOST_SAVES: usize = 20;
 
 /// An answer of the local engine.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -109,12 +112,14 @@ impl<'a> Rechecker<'a> {
     pub fn ask(&mut self, mut questions: Vec<Asked>) -> Result<()> {
         questions.retain(|(id, _)| self.outcome(id).is_none_or(|known| Some(&known.state) != self.state.as_ref()));
         let mut job = self.pace.job("Asking the questions again", questions.len());
-        let outcomes = match &self.state {
-            Some(state) => job.map(&questions, |&(id, text)| Ok((id.to_owned(), self.ask_one(id, text, state)?)))?,
-            None => Vec::new(),
-        };
-        self.waiting += questions.len() - outcomes.len();
-        if !outcomes.is_empty() {
+        self.waiting += questions.len();
+        let Some(state) = self.state.clone() else { return Ok(()) };
+        for batch in questions.chunks(FEWEST_SAVED.max(questions.len() / MOST_SAVES)) {
+            let outcomes = job.map(batch, |&(id, text)| Ok((id.to_owned(), self.ask_one(id, text, &state)?)))?;
+            if outcomes.is_empty() {
+                break;
+            }
+            self.waiting -= outcomes.len();
             self.outcomes.extend(outcomes);
             self.cache.save("outcomes", &self.outcomes);
         }
