@@ -34,3 +34,10 @@ pub mod tools;
 pub mod trust;
 pub mod verify;
 pub mod web;
+
+/// For property tests: the same cases on every run, and no file left behind. `PROPTEST_CASES` sets how many.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 200, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
+}

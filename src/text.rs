@@ -31,7 +31,6 @@ pub fn escape_markdown(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
     use pulldown_cmark::{Event, Options, Parser};
 
     use super::*;
@@ -42,7 +41,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn escaped_text_reads_as_it_was(text in "[a#>=_*`][ -~é]{0,40}[!-~]") {

@@ -39,7 +39,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_text_makes_a_question_of_bounded_size(text in ".{0,40}", times in 0..200usize) {

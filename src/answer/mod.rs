@@ -8,7 +8,6 @@ mod source;
 use serde::{Deserialize, Serialize};
 
 use crate::config::EngineKind;
-pub use crate::text::shortened;
 pub use source::Source;
 
 pub const REFUSAL: &str = "NOT_IN_KB";

@@ -6,11 +6,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::selection::{Selection, is_introduction, procedures, step_sections};
+use super::selection::{Selection, only_describes, procedures, step_sections};
 use crate::convert::markdown::code_block;
 use crate::corpus::{self, BlockKind, Document, Link, Target};
 use crate::index::Snapshot;
-pub use crate::text::escape_markdown as escape;
 use crate::text::{escape_markdown, one_line};
 
 /// A longer block is not shown, since half of a script is worse than none.
@@ -51,7 +50,7 @@ pub fn write(selection: &Selection, snapshot: &Snapshot) -> Quote {
     }
     writer.note_step_sections(&places);
     if let [(only, _)] = places[..]
-        && is_introduction(document, only)
+        && only_describes(document, only)
         && !writer.text.ends_with(GOES_ON)
     {
         writer.text.push_str("*The document goes on.*\n\n");

@@ -11,8 +11,8 @@ const SCREENFUL: usize = 1_500;
 const WHOLE_PROCEDURE: usize = 2_200;
 /// Beside the best passage stand only those with a fair chance of being the answer, and never many.
 const LEAST_BELIEF: f32 = 0.015;
-/// A section that would be read before the best one needs this share of its belief.
-const LEAST_SHARE_TO_PRECEDE: f32 = 0.2;
+/// What stands above the best passage is read, and done, first. It needs this share of that passage's belief.
+const LEAST_SHARE_TO_PRECEDE: f32 = 0.1;
 const MOST_PASSAGES: usize = 8;
 const MOST_SECTIONS: usize = 4;
 /// A section with less text than this beside its links is not worth a place.
@@ -37,7 +37,10 @@ impl<'a> Selection<'a> {
             return Self::of_section(document, section);
         }
         let mut selection = Self::of(document, document.passages[best].blocks.clone());
-        let sections = selection.add_likely(candidate, best, query);
+        let mut sections = selection.add_likely(candidate, best, query);
+        if query.seeks_action {
+            sections.extend(selection.read_on(&sections));
+        }
         sections.into_iter().for_each(|section| selection.fill(section));
         selection.fill_under(section);
         selection.keep_named_rows(query);
@@ -49,22 +52,43 @@ impl<'a> Selection<'a> {
     fn add_likely(&mut self, candidate: &Candidate, best: usize, query: &Query) -> Vec<usize> {
         let passages = &self.document.passages;
         let mut sections = vec![passages[best].section];
-        // An introduction says what the document is for, and whoever asks what to do needs what comes after it.
-        let needs_more = query.seeks_action && is_introduction(self.document, sections[0]);
-        let (room, least_belief) = if needs_more { (WHOLE_PROCEDURE, 0.0) } else { (SCREENFUL, LEAST_BELIEF) };
         // Once a likelier passage has found no room, no other section may stand in its place.
         let mut is_full = false;
         let ranked = candidate.best_passages(MOST_PASSAGES).into_iter();
-        for at in ranked.take_while(|&at| candidate.passages[at].belief >= least_belief) {
+        for at in ranked.take_while(|&at| candidate.passages[at].belief >= LEAST_BELIEF) {
             let is_new = !sections.contains(&passages[at].section);
             if is_new && (is_full || sections.len() == MOST_SECTIONS || !may_open_section(candidate, best, at, query)) {
                 continue;
             }
-            let fits = self.try_add_within(passages[at].blocks.clone(), room);
+            let fits = self.try_add(passages[at].blocks.clone());
             is_full |= is_new && !fits;
             sections.extend((is_new && fits).then_some(passages[at].section));
         }
         sections
+    }
+
+    /// Whoever asks what to do needs more than their own symptom. Returns the section that is begun for that.
+    fn read_on(&mut self, shown: &[usize]) -> Option<usize> {
+        let document = self.document;
+        if !shown.iter().all(|&section| only_describes(document, section)) {
+            self.reach_steps(shown[0]);
+            return None;
+        }
+        let (last, level) = shown.iter().map(|&section| (section, document.sections[section].level)).max()?;
+        let mut beside = (last + 1..document.sections.len()).take_while(|&at| document.sections[at].level >= level);
+        let is_written = |at: usize| document.blocks[document.sections[at].blocks.clone()].iter().any(has_words);
+        let next = beside.find(|&at| is_written(at) && !only_describes(document, at))?;
+        let first = document.sections[next].blocks.start;
+        (self.reach_steps(next) || self.try_add(first..first + 1)).then_some(next)
+    }
+
+    /// Goes on to a section's first numbered steps, for which a short quote may grow past a screenful.
+    fn reach_steps(&mut self, section: usize) -> bool {
+        let has_steps = self.blocks.iter().any(|&at| self.document.blocks[at].step);
+        let Some(steps) = procedures(self.document, section).into_iter().next() else { return false };
+        !has_steps
+            && self.size() < SCREENFUL / 2
+            && self.try_add_within(steps.start..steps.start + 1, SCREENFUL / 2 + WHOLE_PROCEDURE)
     }
 
     /// A quote does not end on "Run this:", or on the label of something folded away.
@@ -191,24 +215,29 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// Whether it stands right under the title, with no step or command, and more sections follow.
-pub fn is_introduction(document: &Document, section: usize) -> bool {
+/// Whether it repeats the symptom, or introduces a longer document with no step or command.
+pub fn only_describes(document: &Document, section: usize) -> bool {
     let own = &document.sections[section];
-    let only_describes = |block: &Block| {
-        block.kind == BlockKind::Prose && !block.step && !document.markdown[block.span.clone()].contains('`')
+    let is_prose = |block: &Block| {
+        let mut inline_code = document.markdown[block.span.clone()].split('`').skip(1).step_by(2);
+        block.kind == BlockKind::Prose && !block.step && !inline_code.any(|code| code.contains(' '))
     };
-    let has_more = own.blocks.end < document.blocks.len();
-    own.trail.is_empty() && has_more && document.blocks[own.blocks.clone()].iter().all(only_describes)
+    let introduces = own.trail.is_empty() && document.blocks[own.blocks.clone()].iter().all(is_prose);
+    (introduces || retrieve::is_echo(own)) && own.blocks.end < document.blocks.len()
+}
+
+fn has_words(block: &Block) -> bool {
+    !block.placeholder && block.text.len() > block.linked + FEWEST_BYTES || block.kind == BlockKind::Code
 }
 
 /// Whether a passage is worth another heading beside that of the best one.
 fn may_open_section(candidate: &Candidate, best: usize, other: usize, query: &Query) -> bool {
     let document = &candidate.document;
-    let has_words = document.blocks[document.passages[other].blocks.clone()].iter().any(|block| {
-        !block.placeholder && block.text.len() > block.linked + FEWEST_BYTES || block.kind == BlockKind::Code
-    });
     let share = candidate.passages[other].belief / candidate.passages[best].belief;
-    has_words && (other > best || share >= LEAST_SHARE_TO_PRECEDE) && !is_rival(candidate, best, other, query)
+    let may_mislead = query.seeks_action && !only_describes(document, document.passages[other].section);
+    let is_in_the_way = may_mislead && other < best && share < LEAST_SHARE_TO_PRECEDE;
+    let is_written = document.blocks[document.passages[other].blocks.clone()].iter().any(has_words);
+    is_written && !is_in_the_way && !is_rival(candidate, best, other, query)
 }
 
 /// Whether the other passage is the same thing for another subject, as a `Rollback` under `Staging` is to one under

@@ -13,9 +13,8 @@ use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-pub(super) use super::indexing;
-pub(super) use super::signal::stop_signal;
-use super::{Global, print};
+use super::signal::stop_signal;
+use super::{Global, indexing, print};
 use crate::alerts::Alerts;
 use crate::config::{EngineKind, team};
 use crate::root::Root;

@@ -10,6 +10,7 @@ const MAX_STEPS: NonZeroU32 = NonZeroU32::new(12).unwrap();
 #[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Api {
+    #[serde(deserialize_with = "super::in_any_case")]
     pub provider: Protocol,
     pub base_url: Option<String>,
     pub model: Option<String>,

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 pub struct Source {
     /// Its folder under `kb/synced/`.
     pub name: String,
+    #[serde(deserialize_with = "super::in_any_case")]
     pub kind: Kind,
     /// The page, space, folder or repository, as a browser shows it.
     pub url: String,

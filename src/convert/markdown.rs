@@ -214,7 +214,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn escaped_text_reads_the_same_after_tidying(text in "[a-c][ -~]{0,40}[a-c]") {

@@ -269,7 +269,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_damaged_file_gives_text_or_advice(bytes in mutated(one_page(PAGE.as_bytes()), PARTS)) {

@@ -163,7 +163,7 @@ impl CodeSpans {
 }
 
 /// A title for a file that gives none. `README` and `index` stand for their folder.
-fn file_title(path: &str) -> String {
+pub fn file_title(path: &str) -> String {
     let mut parts = path.rsplit('/');
     let stem = links::without_endings(parts.next().unwrap_or(path));
     let stands_for_folder = ["readme", "index", "_index"].iter().any(|name| stem.eq_ignore_ascii_case(name));

@@ -45,7 +45,9 @@ pub fn strip(text: String, title: &str, path: &str) -> String {
         } else if highlighting || (found.name("module").is_some() && !is_mdx) {
             None
         } else {
-            shown(&found, alone, title)
+            // After "Run this:" a tag is all that there is of the command.
+            let is_introduced = tag.as_str().starts_with("<%=") && text[..tag.start()].trim_end().ends_with(':');
+            shown(&found, alone && !is_introduced, title)
         };
         let Some(shown) = shown else { continue };
         let lost_lines = tag.as_str().matches('\n').count().saturating_sub(shown.matches('\n').count());

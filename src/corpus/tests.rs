@@ -1,6 +1,5 @@
 use jiff::civil::date;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
 
@@ -143,7 +142,7 @@ fn links_resolve_as_published_sites_read_them() {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn any_text_parses_with_its_lines_in_place(parts in prop::collection::vec(prop::sample::select(&[

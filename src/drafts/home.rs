@@ -139,7 +139,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn an_accepted_path_lies_in_the_manual(name in r"(\.\.|\.|/|\\|a| |:){0,8}") {

@@ -98,7 +98,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn nothing_that_was_asked_is_published(asked in "(-|>|<!--|\n|x| ){0,16}") {

@@ -147,7 +147,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_other_key_hides_that_a_skill_is_user_only(other in r#"[a-z:\[\]"'#>| é-]{0,20}"#) {

@@ -68,7 +68,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn each_line_reads_in_its_own_encoding(lines in prop::collection::vec((0..3, "\\{\"[a上਀ĊĀ😊 ]{0,6}\"\\}\r?\n"), 0..6)) {

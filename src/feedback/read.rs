@@ -154,7 +154,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn junk_costs_no_other_line(junk: Vec<u8>, cut in 0..A.len()) {

@@ -142,7 +142,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn json_loses_the_question_and_stays_json(question in "Q([*\"\\\\é \n]|-->|Q){0,150}Q") {

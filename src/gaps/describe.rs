@@ -169,7 +169,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_question_gives_a_short_title_and_a_plain_file_name(question in "(\\PC|[ a./\n]){0,300}") {

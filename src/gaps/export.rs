@@ -77,7 +77,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn what_people_typed_stays_text(text in r#"([=+@,"\n\t #*`a-]|<b>|!\[a\]\(b\)){1,12}"#) {

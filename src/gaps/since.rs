@@ -36,7 +36,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_while_ago_is_never_in_the_future(text in "[0-9]{0,12}[hdwé]") {

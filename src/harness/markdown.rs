@@ -98,7 +98,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn the_page_stays_the_same(text in "((# a|- b|c|```|    d|> e|) {0,3}\n){0,12}") {

@@ -149,7 +149,6 @@ fn split(text: &str, mut take: impl FnMut(Range<usize>, bool)) {
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::test_runner::{Config, RngSeed};
 
     use super::*;
 
@@ -168,7 +167,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn terms_are_single_words_within_the_text(text in "(\\PC|[a-cA-Cs0-2 ._-]){0,60}") {

@@ -35,7 +35,7 @@ pub struct Record {
     words: Box<[WordSigns]>,
 }
 
-#[derive(Clone, Copy, bytemuck_derive::Pod, bytemuck_derive::Zeroable)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Head {
     key: u64,
@@ -45,7 +45,7 @@ struct Head {
     padding: u32,
 }
 
-#[derive(Clone, Copy, bytemuck_derive::Pod, bytemuck_derive::Zeroable)]
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C)]
 struct Quantized {
     scale: f32,

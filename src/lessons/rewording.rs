@@ -54,6 +54,7 @@ pub fn closest<'a>(
     for Near { lesson, is_same, share } in near {
         let meanings = meaning.as_ref().map(|(asked, models)| (asked, Meaning::of(&lesson.read_as, models)));
         let (likeness, least) = match &meanings {
+            _ if is_same => (1.0, 0.0),
             Some((asked, taught)) => (cosine(&asked.vector, &taught.vector), CLOSE_IN_MEANING),
             None => (share, SHARED_WORDS),
         };
@@ -84,9 +85,12 @@ struct Near<'a> {
 /// The likeliest first, and of equals the latest.
 fn sharing_most_words<'a>(lessons: &'a [Lesson], query: &Query) -> Vec<Near<'a>> {
     let asked = LazyCell::new(|| term_set([query.text.as_str()]));
+    let typed = LazyCell::new(|| question_id(&query.asked));
     let compare = |lesson: &'a Lesson| {
         let taught = lesson.terms();
-        let is_same = *taught == *asked && question_id(&lesson.read_as) == question_id(&query.text);
+        // How a message is read depends on the documents, so the words as typed count too.
+        let is_same =
+            lesson.id == *typed || (*taught == *asked && question_id(&lesson.read_as) == question_id(&query.text));
         let share =
             if is_same { 1.0 } else { shared_share(taught.intersection(&asked).count(), [taught.len(), asked.len()]) };
         (share > 0.0).then_some(Near { lesson, is_same, share })

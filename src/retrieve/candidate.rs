@@ -5,10 +5,11 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use regex::Regex;
 
-use super::Search;
 use super::keywords::{FileMatch, PassageMatch};
+use super::query::WordSet;
 use super::signals::{Blend, DocumentSignals, PassageSignals, Signals, log_sum, softmax};
-use crate::corpus::{BlockKind, Document, Section};
+use super::{Query, Search};
+use crate::corpus::{self, BlockKind, Document, Section};
 use crate::index::{self, FileId, Nearness, terms};
 
 /// Word order is looked at in this many passages of a document, those that match best.
@@ -47,9 +48,9 @@ pub fn is_remedy(section: &Section) -> bool {
 }
 
 /// The headings under which runbooks repeat the alert, or point elsewhere.
-fn is_echo(section: &Section) -> bool {
+pub fn is_echo(section: &Section) -> bool {
     static ECHO: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)^(?:meaning|impact|symptom|overview|summary|background|context|intro|description|reference|see also|further|related|links)").unwrap()
+        Regex::new(r"(?i-u)^(?:meaning|impact|symptom|overview|summary|background|context|intro|description|reference|see also|further|related|links|(?:issue|problem):?$)").unwrap()
     });
     ECHO.is_match(&section.heading)
 }
@@ -133,13 +134,8 @@ impl Candidate {
             self.passages.iter().fold(self.matched.title_words, |words, passage| words | passage.matched.heading_words);
         let nearest = each(|passage| passage.word_match + passage.similarity / 2.0).zip(0..).collect();
         DocumentSignals {
-            subject: f32::from(
-                headed & query.long_identifiers() != 0 && {
-                    let headings = self.document.sections.iter().map(|section| &section.heading);
-                    headings.chain([&self.document.title]).any(|heading| query.is_exactly(heading))
-                },
-            ),
-            named: f32::from(headed & query.long_identifiers() != 0),
+            subject: f32::from(headed & query.identifiers(2) != 0 && self.is_named_by(query)),
+            named: f32::from(headed & query.identifiers(2) != 0),
             word_match: search.word_match(&self.nearness(index::best(nearest, 3))),
             keywords: self.matched.score,
             best_keywords: self.matched.best_passage,
@@ -155,10 +151,23 @@ impl Candidate {
         }
     }
 
+    fn is_named_by(&self, query: &Query) -> bool {
+        let Document { path, title, sections, .. } = &*self.document;
+        // A file with a shorter name is named for a product as often as for an alert.
+        let file = (self.matched.title_words & query.identifiers(3) != 0).then(|| corpus::file_title(path));
+        sections.iter().map(|section| &section.heading).chain([title]).chain(&file).any(|name| query.is_exactly(name))
+    }
+
     /// For each word of the question's sense, the nearest that any of these passages comes.
     pub(super) fn nearness(&self, passages: impl IntoIterator<Item = usize>) -> Vec<f32> {
         let each = passages.into_iter().map(|at| self.passages[at].nearness.clone());
         each.reduce(|best, next| best.into_iter().zip(next).map(|(a, b)| a.max(b)).collect()).unwrap_or_default()
+    }
+
+    /// The words of the question that its title and its best few passages hold.
+    pub(super) fn words_shown(&self, passages: usize) -> WordSet {
+        let each = self.best_passages(passages).into_iter().map(|at| self.passages[at].matched.words);
+        each.fold(self.matched.title_words, |all, words| all | words)
     }
 
     /// Passages in order of belief.

@@ -2,8 +2,10 @@
 //!
 //! Keywords and vectors find a dozen documents. A fitted blend of named signals ranks them, and the passages within
 //! each; the cross-encoder reads the likeliest few; they are ranked again; and a last blend says whether to answer.
+//! A long message that is refused is asked once more, by its gist.
 
 mod candidate;
+mod gist;
 mod keywords;
 mod query;
 mod rerank;
@@ -11,6 +13,7 @@ mod sense;
 pub mod signals;
 mod spelling;
 mod verdict;
+mod wording;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -20,11 +23,12 @@ use rayon::prelude::*;
 
 use crate::corpus::Document;
 use crate::index::{self, Count, Library, Snapshot, View};
-pub use candidate::{Candidate, is_remedy, rank};
+pub use candidate::{Candidate, is_echo, is_remedy, rank};
 use keywords::Keywords;
-pub use query::{Query, Shape, Word, is_pasted};
+pub use query::{Query, Shape, Word};
 use sense::Sense;
 use signals::{Signals, VerdictSignals, Weights};
+pub use wording::is_pasted;
 
 const FILES_BY_KEYWORDS: usize = 10;
 const FILES_BY_VECTORS: usize = 8;
@@ -48,6 +52,10 @@ pub struct Retrieval {
     pub candidates: Vec<Candidate>,
     /// Whether the best document answers the question.
     pub covered: bool,
+    /// The log of the odds that it does, before any rule overrules them.
+    odds: f32,
+    /// How telling each word of the query is.
+    weights: Vec<f32>,
     pub keywords_only: bool,
     /// How far indexing has come, if some files were not searched.
     pub unindexed: Option<Count>,
@@ -81,7 +89,14 @@ pub fn retrieve(library: &Library, question: &str) -> Result<Retrieval> {
     let view = library.view()?;
     let relevance =
         |question: &str, passage: &str| view.models.as_ref().map_or(0.0, |models| models.relevance(question, passage));
-    retrieve_with(&view, question, &signals::FITTED, &relevance)
+    let whole = retrieve_with(&view, question, &signals::FITTED, &relevance)?;
+    let Some(gist) = (!whole.covered).then(|| gist::of(&whole)).flatten() else { return Ok(whole) };
+    let mut found = retrieve_with(&view, &gist, &signals::FITTED, &relevance)?;
+    if !gist::answers(&found, &whole) {
+        return Ok(whole);
+    }
+    found.query.asked = whole.query.asked;
+    Ok(found)
 }
 
 pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reranker: Reranker) -> Result<Retrieval> {
@@ -106,6 +121,8 @@ pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reranker: R
     let is_answer = |best| verdict::is_covered(&search, best, odds, few);
     Ok(Retrieval {
         covered: candidates.first().is_some_and(is_answer),
+        odds,
+        weights: search.keywords.weights.clone(),
         hits: hits(&candidates),
         keywords_only: models.is_none() || candidates.iter().take(3).any(|candidate| !candidate.is_encoded),
         candidates,

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::Result;
 use regex::Regex;
 
-use super::spelling;
+use super::{spelling, wording};
 use crate::index::{self, Snapshot, terms};
 use crate::model::Models;
 
@@ -15,6 +15,7 @@ pub type WordSet = u64;
 const MAX_WORDS: usize = WordSet::BITS as usize;
 /// Of a longer paste, only the beginning and the end are read: that is where its subject and its question stand.
 const MAX_READ_BYTES: usize = 4_000;
+const BRIEF_WORDS: usize = 12;
 const MAX_MODEL_BYTES: usize = 600;
 
 pub struct Query {
@@ -29,6 +30,10 @@ pub struct Query {
     pub seeks_action: bool,
     /// It is mostly an alert or a log line, whose hosts and labels no document will name.
     pub pasted: bool,
+    /// It is pasted, or says that something fired.
+    pub of_an_alert: bool,
+    /// The words with which it asks for more than what is wrong and how to mend it.
+    pub particular: WordSet,
 }
 
 pub struct Word {
@@ -60,14 +65,17 @@ static MOMENT_OR_ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"[0-9]{4}[-/][0-9]{2}[-/][0-9]{2}T?|[0-9]{1,2}:[0-9]{2}(?::[0-9.]+)?Z?|[0-9]+(?:\.[0-9]+){3}[:/0-9]*|https?://").unwrap()
 });
 static CODE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"^[A-Z]{2,}[-_]?[0-9]{3,}$").unwrap());
+static WEEKDAY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new("^(?:Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)days?$").unwrap());
 static FACT: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i-u)(?:^|[.?!,] +)(?:why|who|when|which|where|is|are|does|what(?: is|'s| are| does)|how (?:long|many|much|often|does))\b").unwrap()
 });
 
 impl Query {
     pub fn new(question: &str, snapshot: &Snapshot, models: Option<&Models>) -> Result<Self> {
-        let question = ends_of(question.trim(), MAX_READ_BYTES);
-        let pasted = is_pasted(&question);
+        let asked = ends_of(question.trim(), MAX_READ_BYTES);
+        let question = wording::without_chatter(&asked);
+        let pasted = wording::is_pasted(&question);
         let mended = spelling::mend(&MOMENT_OR_ADDRESS.replace_all(&question, " "), snapshot, models)?;
         let mut query = Self {
             words: Vec::new(),
@@ -75,9 +83,12 @@ impl Query {
             text: String::new(),
             seeks_action: !FACT.is_match(&question),
             pasted,
-            asked: question,
+            of_an_alert: pasted || wording::says_that_it_fired(&asked),
+            particular: 0,
+            asked,
         };
         query.add_words(&mended, snapshot, models)?;
+        query.particular = query.found_in(&wording::particular_asks(&mended));
         let is_serial = |word: &&str| {
             pasted
                 && word.bytes().any(|byte| byte.is_ascii_digit())
@@ -93,9 +104,13 @@ impl Query {
         let mut found: Vec<(String, Range<usize>, bool)> = Vec::new();
         terms::for_each(text, |term| found.push((term.text.to_owned(), term.span, term.joined)));
         let mut placed: Vec<(Range<usize>, usize)> = Vec::new();
+        let capitals_mark_names = !wording::is_title_case(text);
         for (term, span, joined) in found {
             let written = &text[span.clone()];
-            let shape = shape(text, &span, joined);
+            let shape = match shape(text, &span, joined) {
+                Shape::Name if !capitals_mark_names => Shape::Plain,
+                shape => shape,
+            };
             let in_corpus = snapshot.rough_frequency(&term)? > 0;
             // Hosts, ids and counts differ from one incident to the next.
             let has_digit = written.bytes().any(|byte| byte.is_ascii_digit());
@@ -171,9 +186,9 @@ impl Query {
         own().filter(|(at, _)| set >> at & 1 == 1).map(|(at, word)| weight(at, word)).sum::<f32>() / total.max(1e-6)
     }
 
-    /// Those of two parts or more that were typed as one, as the names of alerts are.
-    pub fn long_identifiers(&self) -> WordSet {
-        let is_long = |word: &Word| word.covers.count_ones() > 2 && word.shape != Shape::Respelt;
+    /// Those of at least so many parts that were typed as one, as the names of alerts are.
+    pub fn identifiers(&self, parts: u32) -> WordSet {
+        let is_long = |word: &Word| word.covers.count_ones() > parts && word.shape != Shape::Respelt;
         self.words.iter().enumerate().filter(|(_, word)| is_long(word)).fold(0, |set, (at, _)| set | 1 << at)
     }
 
@@ -186,10 +201,16 @@ impl Query {
         })
     }
 
+    /// In a paste or a longer message, a name is as often that of a person, a customer or a label.
+    pub fn names_only_systems(&self) -> bool {
+        !self.pasted && self.words.len() <= BRIEF_WORDS
+    }
+
     /// What looks like the name of something, and is in no document.
     pub fn unknown_names(&self) -> Vec<&str> {
-        let is_name =
-            |word: &&Word| !word.in_corpus && word.shape != Shape::Plain && !(self.pasted && word.shape == Shape::Name);
+        let is_name = |word: &&Word| {
+            !word.in_corpus && word.shape != Shape::Plain && (word.shape != Shape::Name || self.names_only_systems())
+        };
         self.words.iter().filter(is_name).map(|word| word.text.as_str()).collect()
     }
 
@@ -205,11 +226,6 @@ impl Query {
     }
 }
 
-/// Whether it looks like an alert or a log line, by its punctuation.
-pub fn is_pasted(text: &str) -> bool {
-    text.bytes().filter(|byte| b"=:[]{}\"/_\n".contains(byte)).count() >= 4
-}
-
 fn ends_of(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
@@ -221,11 +237,12 @@ fn ends_of(text: &str, bytes: usize) -> String {
 fn shape(text: &str, span: &Range<usize>, joined: bool) -> Shape {
     let written = &text[span.clone()];
     let before = text[..span.start].trim_end_matches([' ', '"', '\'', '(']);
+    let is_name = written.len() > 2 && written.starts_with(char::is_uppercase) && !WEEKDAY.is_match(written);
     let within_sentence = before.len() < span.start && before.ends_with(|c: char| c.is_lowercase() || c == ',');
     match () {
         _ if CODE.is_match(written) => Shape::Code,
         _ if joined => Shape::Identifier,
-        _ if within_sentence && written.len() > 2 && written.starts_with(char::is_uppercase) => Shape::Name,
+        _ if within_sentence && is_name => Shape::Name,
         _ => Shape::Plain,
     }
 }

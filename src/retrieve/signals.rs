@@ -93,7 +93,7 @@ signals! {
         title_asked,
         /// An identifier in the question, such as an alert's name, is in its title or a heading.
         named,
-        /// It is the whole of the title or the heading.
+        /// It is the whole of the title, the heading or the file's name.
         subject,
         pairs,
         similarity,

@@ -1,18 +1,19 @@
 //! Whether the best document answers the question, or only comes near it.
 
-use super::Search;
 use super::candidate::Candidate;
-use super::query::{Shape, Word};
+use super::query::{Query, Shape, Word};
 use super::signals::VerdictSignals;
+use super::{Search, wording};
 use crate::index::terms;
+
+/// A shorter title, such as "Disk full", may stand in an alert by chance.
+const TITLE_WORDS: usize = 3;
 
 pub(super) fn measure(search: &Search, candidates: &[Candidate]) -> VerdictSignals {
     let Search { query, keywords, .. } = search;
     let Some((best, others)) = candidates.split_first() else { return VerdictSignals::default() };
     let document = &best.signals;
-    let top = best.best_passages(2);
-    let passage = &best.passages[top[0]];
-    let shown = top.iter().fold(best.matched.title_words, |words, &at| words | best.passages[at].matched.words);
+    let (passage, shown) = (&best.passages[best.best_passages(1)[0]], best.words_shown(2));
     let nearness = best.nearness(best.best_passages(3));
     let sensed = || search.sense.iter().flat_map(|sense| &sense.words);
     let missing = || query.outside(best.matched.words);
@@ -76,26 +77,32 @@ pub(super) fn is_covered(search: &Search, best: &Candidate, odds: f32, among_few
     let passage = &best.passages[best.best_passages(1)[0]].matched;
     let held = best.matched.title_words | if among_few { passage.words } else { passage.heading_words };
     let holds_all = search.query.outside(held).next().is_none();
-    // The labels of a pasted alert are in no runbook, and say nothing against the one that bears its name.
-    let is_its_runbook = search.query.pasted && best.signals.subject > 0.0;
-    !search.query.words.is_empty() && (odds > 0.0 || holds_all || is_its_runbook) && !is_about_another(search, best)
+    let Search { query, .. } = search;
+    let answers = is_runbook_of_alert(query, best) || ((odds > 0.0 || holds_all) && !names_unknown_system(query, best));
+    let has_subject = !query.words.is_empty() && (among_few || !wording::lacks_subject(&query.text));
+    has_subject && answers && !names_sibling_code(query, best)
 }
 
-/// Whether the question is plainly about something else than the document, however well the rest of it matches:
-/// a system that no document names, or another code of a family that the document lists.
-fn is_about_another(search: &Search, best: &Candidate) -> bool {
-    let lists_family = |code: &str| {
-        let family = code.trim_end_matches(|c: char| c.is_ascii_digit());
-        let is_sibling =
-            |term: &String| term.len() == code.len() && term.trim_end_matches(|c: char| c.is_ascii_digit()) == family;
-        terms::list(&best.document.markdown).iter().any(is_sibling)
-    };
-    search.query.outside(best.matched.words).any(|(_, word)| match word.shape {
-        // An acronym is as often another word for something that the documents do cover.
-        Shape::Name => {
-            !word.in_corpus && !search.query.pasted && word.rarity >= 0.5 && word.text.contains(char::is_lowercase)
-        }
-        Shape::Code => lists_family(&word.term),
-        _ => false,
-    })
+/// The labels, hosts and remarks around an alert are in no runbook, and say nothing against the one that bears its name.
+fn is_runbook_of_alert(query: &Query, best: &Candidate) -> bool {
+    // Products have names of two parts too, as HAProxy does.
+    let is_alert_name = query.of_an_alert || best.matched.words & query.identifiers(3) != 0;
+    let has_whole_title = best.signals.title_asked == 1.0 && terms::list(&best.document.title).len() >= TITLE_WORDS;
+    let bears_name = (best.signals.subject > 0.0 && is_alert_name) || (has_whole_title && query.of_an_alert);
+    bears_name && query.particular & !best.matched.words == 0
+}
+
+/// However well the rest of it matches, such a question is about something else.
+fn names_unknown_system(query: &Query, best: &Candidate) -> bool {
+    // An acronym is as often another word for something that the documents do cover.
+    let is_unknown = |word: &Word| !word.in_corpus && word.rarity >= 0.5 && word.text.contains(char::is_lowercase);
+    query.names_only_systems()
+        && query.outside(best.matched.words).any(|(_, word)| word.shape == Shape::Name && is_unknown(word))
+}
+
+/// Whether the question has a code that the document lacks, of a family that it lists.
+fn names_sibling_code(query: &Query, best: &Candidate) -> bool {
+    let family = |code: &str| (code.len(), code.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned());
+    let mut codes = query.outside(best.matched.words).filter(|(_, word)| word.shape == Shape::Code);
+    codes.any(|(_, code)| terms::list(&best.document.markdown).iter().any(|term| family(term) == family(&code.term)))
 }

@@ -206,7 +206,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn spans_point_into_the_original(before in "(\\PC|[ \n*\u{200b}Ａ’]){0,40}", gap in "[ \n\t*\u{a0}]{1,4}") {

@@ -58,10 +58,3 @@ fn in_order(mut findings: Vec<Finding>) -> Vec<Finding> {
     });
     findings
 }
-
-/// The same cases on every run, and no file left behind.
-#[cfg(test)]
-pub(crate) fn seeded() -> proptest::test_runner::Config {
-    use proptest::test_runner::{Config, RngSeed};
-    Config { cases: 200, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
-}

@@ -213,7 +213,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_file_is_known_again_and_any_edit_shows(title in "(.|\n---\n){0,9}", body in "(---\n|page_id: 1\n|\r|.){0,30}") {

@@ -61,7 +61,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_new_target_changes_nothing_that_is_read(

@@ -105,7 +105,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_title_stays_in_its_folder_and_apart_from_its_twin(title in ".{0,300}", folder in "[./a\\\\]{0,8}") {

@@ -147,7 +147,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn enclosed_text_cannot_close_its_tag(text in "(<|/| |document|DOCUMENT|>|\"|é|\n){0,24}") {

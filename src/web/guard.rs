@@ -114,7 +114,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_name_that_only_holds_ours_is_foreign(host in r"[a-z]{1,5}[.@-](localhost|127\.0\.0\.1)|(localhost|127\.0\.0\.1)[.@-][a-z]{1,5}") {

@@ -126,7 +126,7 @@ mod tests {
     use crate::engine::json::shapes;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn only_a_completed_result_is_an_answer_whatever_comes_before(

@@ -138,7 +138,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn interleaved_deltas_join_by_index(pieces in prop::collection::vec((0..2usize, ".{1,4}"), 0..20)) {

@@ -234,7 +234,7 @@ mod tests {
     const KINDS: [&str; 4] = ["message_start", "content_block_start", "content_block_delta", "message_delta"];
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn any_records_make_a_message_that_can_be_sent_back(

@@ -161,7 +161,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn interleaved_fragments_join_by_index(pieces in prop::collection::vec((0..3usize, ".{0,4}"), 0..20)) {

@@ -36,7 +36,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn records_are_the_same_however_the_stream_is_spelled_and_cut(

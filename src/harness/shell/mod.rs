@@ -327,7 +327,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_wrapping_hides_a_removal(wrappers in prop::collection::vec(0..9usize, 0..5)) {

@@ -92,7 +92,7 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_value_is_found_in_every_spelling(flags in "[a-c]{0,3}", value in "[a-z/.é][a-z=é-]{0,6}", spelling in 0..4) {

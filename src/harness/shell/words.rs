@@ -200,7 +200,7 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn braces_give_each_choice(head in "[a/é]{0,3}", choices in proptest::collection::vec("[a.é]{0,3}", 2..5)) {

@@ -51,7 +51,7 @@ fn a_command_that_cannot_be_shown_whole_is_not_shown() {
 }
 
 proptest! {
-    #![proptest_config(crate::scan::seeded())]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn every_piece_fits_and_pings_nobody(

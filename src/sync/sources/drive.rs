@@ -269,7 +269,7 @@ mod tests {
     use super::*;
 
     proptest::proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn images_go_and_words_stay(words in "[a-z]{1,8}( [a-z]{1,8}){0,4}", data in "[A-Za-z0-9+/]{0,60}") {

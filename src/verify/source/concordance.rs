@@ -73,7 +73,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn it_finds_what_reading_everything_finds(

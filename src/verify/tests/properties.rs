@@ -18,7 +18,7 @@ fn document(text: String) -> [Arc<Document>; 1] {
 }
 
 proptest! {
-    #![proptest_config(crate::scan::seeded())]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn no_text_is_too_odd_to_check(answer in SCRAPS, text in SCRAPS) {

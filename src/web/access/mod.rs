@@ -217,7 +217,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_path_that_only_starts_like_an_open_one_is_closed(path in "/(sign-in|ask|mcp|static/base.css)[/.%a-z]{1,8}") {

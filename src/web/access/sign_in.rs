@@ -113,7 +113,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn signing_in_never_leads_to_another_site(next in r"(https?:)?[/\\\t .]{0,4}other\.example") {

@@ -126,19 +126,15 @@ fn any_question_on_any_document_gets_an_answer_or_a_refusal() {
 }
 
 #[test]
-fn an_introduction_brings_the_procedure_or_says_that_there_is_more() {
-    let answer_with = |steps: usize| {
-        let steps: String = (1..=steps)
+fn a_symptom_or_an_introduction_brings_the_steps_that_follow_it() {
+    let symptom = "Tenants sometimes report a knocking radiator, which means that air is trapped in it.";
+    for (heading, count) in [("", 33), ("## Symptoms\n", 33), ("## Symptoms\n", 80)] {
+        let steps: String = (1..=count)
             .map(|n| format!("{n}. Turn valve {n} a quarter to the left, and wait for its gauge.\n"))
             .collect();
-        let introduction = "Tenants sometimes report a knocking radiator, which means that air is trapped in it.";
-        let folder = Folder::with(&[("kb/air.md", &format!("# Heating\n{introduction}\n## Bleeding\n{steps}"))]);
-        ask(&folder.library(), "A tenant reports a knocking radiator. Help!").answer
-    };
-    assert!(answer_with(25).contains("25. Turn valve 25"), "{}", answer_with(25));
-    assert!(
-        answer_with(33).ends_with("trapped in it.\n\n*The document goes on.*\n\n(kb/air.md)"),
-        "{}",
-        answer_with(33)
-    );
+        let folder = Folder::with(&[("kb/air.md", &format!("# Heating\n{heading}{symptom}\n## Bleeding\n{steps}"))]);
+        let answer = ask(&folder.library(), "A tenant reports a knocking radiator").answer;
+        let ending = if count == 33 { "33. Turn valve 33" } else { "more steps follow" };
+        assert!(answer.contains("\n1. Turn valve 1 ") && answer.contains(ending), "{answer}");
+    }
 }

@@ -61,3 +61,13 @@ fn damaged_lessons_are_neither_in_the_way_nor_written_over() {
     assert!(folder.run(&["lessons", "teach", TAUGHT, SECTION]).stderr.contains("format 2"));
     assert!(folder.read(".kb/state/lessons.json").contains("other"));
 }
+
+#[test]
+fn the_very_words_that_were_taught_apply_however_they_were_read_then() {
+    let (folder, file) = (team(), ".kb/state/lessons.json");
+    run(&folder, &["lessons", "teach", TAUGHT, SECTION]);
+    let read_as = regex::Regex::new(r#"(?i)("read_?as": ")[^"]*"#).unwrap();
+    folder.write(file, read_as.replace(&folder.read(file), "${1}hello all").as_bytes());
+    assert!(folder.read(file).contains("hello all"));
+    assert_eq!(taught(&folder, TAUGHT).unwrap(), SECTION);
+}

@@ -64,7 +64,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn no_address_yields_an_id_that_could_leave_its_path(

@@ -110,7 +110,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn a_page_s_address_leads_back_to_its_file(path in "([a-z #?%é]{1,5}/){0,3}[a-z]{1,5}", noise in r"(://|[:/@.a\[é]|/tree/|http){0,8}") {

@@ -287,7 +287,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn stray_tags_lose_no_words(before in "(</?(callout|toggle|table|li|h2|p|quote)>|- |\t|\n|é){0,200}") {

@@ -246,7 +246,7 @@ mod tests {
     }
 
     proptest::proptest! {
-        #![proptest_config(crate::scan::seeded())]
+        #![proptest_config(crate::seeded())]
 
         #[test]
         fn an_id_is_found_after_any_title(title in "[^?#]{0,20}", id in "[0-9a-f]{32}") {
