@@ -6,6 +6,7 @@ pub mod engines;
 pub mod front;
 mod gaps;
 mod harness;
+mod layout;
 mod models;
 pub mod support;
 mod sync;
