@@ -10,7 +10,7 @@ use super::wording::Wording;
 use super::{Action, Gap, by_frequency};
 use crate::feedback::{Place, Record};
 use crate::index::{Snapshot, terms};
-use crate::retrieve::is_pasted;
+use crate::retrieve::{is_pasted, without_chatter};
 use crate::scan::credentials;
 
 const TITLE_CHARS: usize = 100;
@@ -42,7 +42,7 @@ pub fn describe(wordings: &[&Wording]) -> Gap {
         most_readable(&questions).map(|best| (title(&best.text), best.id.into())).unwrap_or_default();
     let (action, place) = match blamed(&records) {
         Some(place) => (Action::Fix, place.clone()),
-        None => (Action::Create, Place { path: new_path(&title), ..Place::default() }),
+        None => (Action::Create, Place { path: new_path(&without_chatter(&title)), ..Place::default() }),
     };
     let first = wordings.iter().min_by_key(|wording| (wording.misses[0].at, wording.id));
     Gap {
@@ -135,6 +135,7 @@ mod tests {
     #[test]
     fn a_refusal_asks_for_a_new_document() {
         check(&[refused("How do I renew the VPN certificate?")], Action::Create, "kb/manual/renew-vpn-certificate.md");
+        check(&[refused("Hi all, how do I renew it? Thanks!")], Action::Create, "kb/manual/renew.md");
         check(&[refused("../../?")], Action::Create, "kb/manual/untitled.md");
     }
 

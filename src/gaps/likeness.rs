@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::index::{self, Meaning, Place, Snapshot, terms};
 use crate::model::{Models, Vector};
+use crate::retrieve::without_chatter;
 
 /// These three were fitted by logistic regression, on the grouped questions of the corpora marked `fit`.
 const SHARED_WORD: f32 = 0.33;
@@ -120,7 +121,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn read(&self, question: &str) -> Result<Profile> {
-        let text = index::without_noise(question);
+        let text = index::without_noise(&without_chatter(question));
         let (vector, mut found) = self.embedded(&text);
         found.sort_by(|a, b| b.length.total_cmp(&a.length));
         let (mut words, names) = (Vec::new(), self.names_in(&text));

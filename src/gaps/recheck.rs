@@ -43,7 +43,7 @@ impl Quote {
 /// What a question gets today.
 #[derive(Serialize, Deserialize)]
 pub struct Outcome {
-    /// The documents and lessons that it was asked of.
+    /// The version of `kb`, the documents and the lessons that it was asked of.
     state: String,
     pub quote: Option<Quote>,
     /// The closest documents that were not quoted, if they are close at all.
@@ -95,7 +95,9 @@ pub struct Rechecker<'a> {
 
 impl<'a> Rechecker<'a> {
     pub fn new(library: &'a Library, cache: &'a Cache, is_ready: bool, pace: Pace<'a>) -> Self {
-        let state = || format!("{:x} {}", library.snapshot().fingerprint(), lessons::fingerprint(library.root()));
+        let version = env!("CARGO_PKG_VERSION");
+        let state =
+            || format!("{version} {:x} {}", library.snapshot().fingerprint(), lessons::fingerprint(library.root()));
         Self { library, cache, state: is_ready.then(state), pace, outcomes: cache.load("outcomes"), waiting: 0 }
     }
 
@@ -136,7 +138,9 @@ impl<'a> Rechecker<'a> {
             let candidate = found.candidates.iter().find(|candidate| candidate.document.path == source.path);
             candidate.is_some_and(|near| near.signals.similarity >= CLOSE || near.signals.rare_cover >= COVER)
         };
-        let nearest = answer.related.into_iter().take(NEAREST).filter(is_close).map(masked).collect();
+        // No document covers a system that none of them names.
+        let count = if found.query.unknown_names().is_empty() { NEAREST } else { 0 };
+        let nearest = answer.related.into_iter().take(count).filter(is_close).map(masked).collect();
         let first = self.outcome(id).map_or_else(|| self.first_outcome(quote.as_ref()), |known| known.first.clone());
         Ok(Outcome { state: state.into(), quote, nearest, first })
     }

@@ -28,7 +28,7 @@ use keywords::Keywords;
 pub use query::{Query, Shape, Word};
 use sense::Sense;
 use signals::{Signals, VerdictSignals, Weights};
-pub use wording::is_pasted;
+pub use wording::{is_pasted, without_chatter};
 
 const FILES_BY_KEYWORDS: usize = 10;
 const FILES_BY_VECTORS: usize = 8;
