@@ -15,6 +15,7 @@ use crate::retrieve::{self, Candidate, Retrieval};
 use crate::text::{escape_markdown, shortened};
 
 const RELATED: usize = 5;
+const NAMES_SHOWN: usize = 3;
 /// A section with no more words than this beside one link only points elsewhere.
 const POINTER_BYTES: usize = 60;
 
@@ -66,6 +67,11 @@ pub fn compose(library: &Library, found: &Retrieval) -> Result<Answer, AskError>
         }
         (answer.answer, answer.not_in_kb) =
             (format!("{REFUSAL}: {}", what_is_missing(found, answer.stub.as_ref())), true);
+    }
+    if !answer.not_in_kb && !found.strange_names.is_empty() {
+        let names = Vec::from_iter(found.strange_names.iter().take(NAMES_SHOWN).map(|name| format!("“{name}”")));
+        let names = names.join(" or ");
+        answer.notices.push(format!("No runbook mentions {names}. If you are asking about that, this may not apply."));
     }
     let others =
         found.candidates.iter().filter(|other| answer.sources.iter().all(|cited| cited.path != other.document.path));
@@ -209,7 +215,7 @@ fn what_is_missing(found: &Retrieval, stub: Option<&Source>) -> String {
         .query
         .unknown_names()
         .into_iter()
-        .take(3)
+        .take(NAMES_SHOWN)
         .map(|name| format!("“{}”", escape_markdown(name)))
         .collect::<Vec<_>>();
     let how = if found.keywords_only { " (searched by keywords only)" } else { "" };

@@ -78,8 +78,9 @@ impl<'a> Selection<'a> {
         let mut beside = (last + 1..document.sections.len()).take_while(|&at| document.sections[at].level >= level);
         let is_written = |at: usize| document.blocks[document.sections[at].blocks.clone()].iter().any(has_words);
         let next = beside.find(|&at| is_written(at) && !only_describes(document, at))?;
-        let first = document.sections[next].blocks.start;
-        (self.reach_steps(next) || self.try_add(first..first + 1)).then_some(next)
+        let (first, is_the_fix) = (document.sections[next].blocks.start, retrieve::is_remedy(&document.sections[next]));
+        // Under any other heading it may be another procedure altogether.
+        (is_the_fix && (self.reach_steps(next) || self.try_add(first..first + 1))).then_some(next)
     }
 
     /// Goes on to a section's first numbered steps, for which a short quote may grow past a screenful.

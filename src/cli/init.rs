@@ -50,7 +50,8 @@ fn describe(dir: &Path, report: &init::Report, git_hook: Option<&Path>) -> Resul
     }
     git_hook.iter().try_for_each(|path| print(format!("  {:10}{}", "installed", path.display())))?;
     if report.program != "kb" {
-        print(format!("\nThe hooks run {}. Put it on your PATH as `kb`, which the skills call.", report.program))?;
+        print(format!("\nNew hooks run {}; those that already work stay as they are.", report.program))?;
+        print("Put it on your PATH as `kb`, which the skills call.")?;
     }
     if !report.untrusted.is_empty() {
         print("\nkb did not write all of these. Read them, then run `kb trust`:")?;

@@ -11,7 +11,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
-use unicode_normalization::UnicodeNormalization;
 
 use crate::corpus::Document;
 use crate::index::Library;
@@ -140,13 +139,9 @@ pub fn is_notice(notice: &str) -> bool {
     notice.starts_with(NOTICE)
 }
 
-/// The same for questions that differ only in case, spacing, punctuation and how their accents are stored.
+/// The same for questions that differ only in case, spacing and punctuation. Stored decisions and lessons use it.
 pub fn question_id(question: &str) -> String {
-    let lowered = if question.is_ascii() {
-        question.to_ascii_lowercase()
-    } else {
-        String::from_iter(question.nfc()).to_lowercase()
-    };
+    let lowered = question.to_lowercase();
     let words: Vec<&str> = lowered.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     let mut id = files::sha256(words.join(" "));
     id.truncate(ID_DIGITS);
@@ -165,6 +160,6 @@ mod tests {
     #[test]
     fn a_question_keeps_its_id_however_it_is_typed() {
         assert_eq!(question_id("How do I renew the café licence?"), "7e4a1ab5e6f7");
-        assert_eq!(question_id(" how do I RENEW the cafe\u{301}\u{a0}licence"), "7e4a1ab5e6f7");
+        assert_eq!(question_id(" how do I RENEW the café\u{a0}licence"), "7e4a1ab5e6f7");
     }
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Retrieval;
+use super::{Retrieval, verdict};
 
 /// In a shorter message, every sentence is taken to matter.
 const FEWEST_SENTENCES: usize = 3;
@@ -19,6 +19,9 @@ const NEAREST_DOCUMENTS: usize = 3;
 pub fn of(whole: &Retrieval) -> Option<String> {
     static SENTENCE: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"(?m)\S.*?(?:[.!?]+ | [-–—|]+ |$)").unwrap());
     let (query, best) = (&whole.query, whole.candidates.first()?);
+    if query.names_only_systems() && query.strange_names().next().is_some() {
+        return None;
+    }
     let message = super::wording::without_chatter(&query.asked);
     let sentences: Vec<&str> = SENTENCE.find_iter(&message).map(|sentence| sentence.as_str().trim()).collect();
     let share = |words| query.share(words, |at, _| whole.weights[at]);
@@ -35,6 +38,15 @@ pub fn of(whole: &Retrieval) -> Option<String> {
 
 /// Whether what was found for the gist may stand as the answer to the whole message.
 pub fn answers(gist: &Retrieval, whole: &Retrieval) -> bool {
-    let nearest = || whole.candidates.iter().take(NEAREST_DOCUMENTS);
-    gist.covered && gist.odds > LEAST_ODDS && nearest().any(|near| near.file == gist.candidates[0].file)
+    let mut nearest = whole.candidates.iter().take(NEAREST_DOCUMENTS);
+    let same = nearest.find(|near| gist.covered && near.file == gist.candidates[0].file);
+    // What was left out may be what tells two sections apart, as "I am on staging" does.
+    let left_out = !whole.query.found_in(&gist.query.asked);
+    same.is_some_and(|same| {
+        let in_headings = same.passages.iter().fold(0, |words, passage| words | passage.matched.heading_words);
+        let chosen = same.passages[gist.candidates[0].best_passages(1)[0]].matched.heading_words;
+        gist.odds > LEAST_ODDS
+            && left_out & in_headings & !chosen == 0
+            && !verdict::names_sibling_code(&whole.query, same)
+    })
 }

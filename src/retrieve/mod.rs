@@ -56,6 +56,8 @@ pub struct Retrieval {
     odds: f32,
     /// How telling each word of the query is.
     weights: Vec<f32>,
+    /// Names in the question that no document has.
+    pub strange_names: Vec<String>,
     pub keywords_only: bool,
     /// How far indexing has come, if some files were not searched.
     pub unindexed: Option<Count>,
@@ -95,7 +97,7 @@ pub fn retrieve(library: &Library, question: &str) -> Result<Retrieval> {
     if !gist::answers(&found, &whole) {
         return Ok(whole);
     }
-    found.query.asked = whole.query.asked;
+    (found.query.asked, found.strange_names) = (whole.query.asked, whole.strange_names);
     Ok(found)
 }
 
@@ -122,6 +124,7 @@ pub fn retrieve_with(view: &View, question: &str, weights: &Weights, reranker: R
     Ok(Retrieval {
         covered: candidates.first().is_some_and(is_answer),
         odds,
+        strange_names: search.query.strange_names().map(|word| word.text.clone()).collect(),
         weights: search.keywords.weights.clone(),
         hits: hits(&candidates),
         keywords_only: models.is_none() || candidates.iter().take(3).any(|candidate| !candidate.is_encoded),

@@ -104,14 +104,15 @@ impl Query {
         let mut found: Vec<(String, Range<usize>, bool)> = Vec::new();
         terms::for_each(text, |term| found.push((term.text.to_owned(), term.span, term.joined)));
         let mut placed: Vec<(Range<usize>, usize)> = Vec::new();
+        let is_english = |word: &str| models.is_some_and(|models| models.is_whole_word(word));
         let capitals_mark_names = !wording::is_title_case(text);
         for (term, span, joined) in found {
             let written = &text[span.clone()];
+            let in_corpus = snapshot.rough_frequency(&term)? > 0;
             let shape = match shape(text, &span, joined) {
-                Shape::Name if !capitals_mark_names => Shape::Plain,
+                Shape::Name if !capitals_mark_names && (in_corpus || is_english(written)) => Shape::Plain,
                 shape => shape,
             };
-            let in_corpus = snapshot.rough_frequency(&term)? > 0;
             // Hosts, ids and counts differ from one incident to the next.
             let has_digit = written.bytes().any(|byte| byte.is_ascii_digit());
             let is_own_spelling = joined && !written.bytes().skip(1).any(|byte| byte.is_ascii_uppercase());
@@ -204,6 +205,16 @@ impl Query {
     /// In a paste or a longer message, a name is as often that of a person, a customer or a label.
     pub fn names_only_systems(&self) -> bool {
         !self.pasted && self.words.len() <= BRIEF_WORDS
+    }
+
+    /// Names in its prose that no document has. An acronym is as often another word for something that they do cover.
+    pub fn strange_names(&self) -> impl Iterator<Item = &Word> {
+        let is_name = |word: &&Word| match word.shape {
+            Shape::Name => word.rarity >= 0.5 && word.text.contains(char::is_lowercase),
+            Shape::Identifier => word.text.chars().all(char::is_alphabetic),
+            _ => false,
+        };
+        self.words.iter().filter(|word| !self.pasted && !word.in_corpus).filter(is_name)
     }
 
     /// What looks like the name of something, and is in no document.

@@ -78,7 +78,7 @@ pub(super) fn is_covered(search: &Search, best: &Candidate, odds: f32, among_few
     let held = best.matched.title_words | if among_few { passage.words } else { passage.heading_words };
     let holds_all = search.query.outside(held).next().is_none();
     let Search { query, .. } = search;
-    let answers = is_runbook_of_alert(query, best) || ((odds > 0.0 || holds_all) && !names_unknown_system(query, best));
+    let answers = is_runbook_of_alert(query, best) || ((odds > 0.0 || holds_all) && !names_unknown_system(query));
     let has_subject = !query.words.is_empty() && (among_few || !wording::lacks_subject(&query.text));
     has_subject && answers && !names_sibling_code(query, best)
 }
@@ -93,15 +93,12 @@ fn is_runbook_of_alert(query: &Query, best: &Candidate) -> bool {
 }
 
 /// However well the rest of it matches, such a question is about something else.
-fn names_unknown_system(query: &Query, best: &Candidate) -> bool {
-    // An acronym is as often another word for something that the documents do cover.
-    let is_unknown = |word: &Word| !word.in_corpus && word.rarity >= 0.5 && word.text.contains(char::is_lowercase);
-    query.names_only_systems()
-        && query.outside(best.matched.words).any(|(_, word)| word.shape == Shape::Name && is_unknown(word))
+fn names_unknown_system(query: &Query) -> bool {
+    query.names_only_systems() && query.strange_names().any(|word| word.shape == Shape::Name)
 }
 
 /// Whether the question has a code that the document lacks, of a family that it lists.
-fn names_sibling_code(query: &Query, best: &Candidate) -> bool {
+pub(super) fn names_sibling_code(query: &Query, best: &Candidate) -> bool {
     let family = |code: &str| (code.len(), code.trim_end_matches(|c: char| c.is_ascii_digit()).to_owned());
     let mut codes = query.outside(best.matched.words).filter(|(_, word)| word.shape == Shape::Code);
     codes.any(|(_, code)| terms::list(&best.document.markdown).iter().any(|term| family(term) == family(&code.term)))

@@ -27,7 +27,8 @@ static WHOLE_CLAUSE: LazyLock<Regex> = LazyLock::new(|| {
         "(?:quick |dumb |silly |stupid )?question",
         "any (?:ideas?|help|pointers|thoughts|suggestions|advice)(?: (?:is |would be )?(?:appreciated|welcome))?",
         &format!("(?:can|could) {SOMEONE} help(?: me)?"),
-        "(?:(?:see|ref|re|ticket|context|details|thread|link)(?: in| at)?:? )(?:[a-z]+-[0-9]+|#[0-9]+|https?://[!-~]+)",
+        "ticket:? [a-z]*[-#]?[0-9]+",
+        "(?:see|ref|re|context|details|thread|link)(?: in| at)?:? (?:inc-?[0-9]+|#[0-9]+|https?://[!-~]+)",
     ];
     any_of("^", &phrases, "$")
 });
@@ -47,13 +48,12 @@ static OPENING: LazyLock<Regex> = LazyLock::new(|| {
     any_of("^(?:", &phrases, "(?: +|$))+")
 });
 static CLOSING: LazyLock<Regex> = LazyLock::new(|| any_of("(?: +", &[THANKS, PLEA], ")+$"));
-static SIGNATURE: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(&format!(r"(?i-u:\b(?:{THANKS}|regards))[,!.\s]+(?:[A-Z]\S+\s*){{1,2}}$")).unwrap());
+static SIGNATURE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!(r"(?i-u:\b(?:{THANKS}|regards))(?:,\s+|\s*\n\s*)(?:[A-Z]\w+\s*){{1,2}}$")).unwrap()
+});
 /// A colleague's name would pass for that of a system which no runbook knows.
 static COLLEAGUE: LazyLock<Regex> = LazyLock::new(|| {
-    let before = "(?:talked|spoke|according) (?:to|with)|I (?:asked|told|pinged|messaged)|colleague";
-    Regex::new(&format!(r"(?-u)\b(?:{before}) [A-Z][a-z]+\b|\b[A-Z][a-z]+ (?:asked|told|thinks|mentioned|suggested)\b"))
-        .unwrap()
+    Regex::new(r"(?-u)\b(?:I (?:(?:talked|spoke) (?:to|with)|asked|told)|[Mm]y colleague) [A-Z][a-z]+\b").unwrap()
 });
 /// Emoji and mentions, as a chat's text has them.
 static CHAT_CODE: LazyLock<Regex> =
@@ -101,14 +101,10 @@ pub fn is_pasted(text: &str) -> bool {
 
 const FIRING: &str = "firing|fired|triggered|paged|paging";
 
-static QUESTION: LazyLock<Regex> =
-    LazyLock::new(|| any_of("^", &["how|what|who|why|when|where|which|can|could|should|is|are|do|does"], r"\b"));
-static USUAL: LazyLock<Regex> = LazyLock::new(|| {
-    let remedy = "fix|resolve|handle|deal|respond|mitigate|debug|troubleshoot|investigate|check|look|start|begin";
-    let meaning = "means?|causes?|causing|wrong|going|happening|bad|serious|steps|first|next|now|again|need";
-    // The place differs from one incident to the next.
-    any_of(r"\b", &[FIRING, "alert", remedy, meaning, "(?:on|in) [ -~]*"], r"\b")
-});
+/// What people ask of any runbook.
+const USUAL: &str = "fix|resolve|handle|deal|respond|mitigate|debug|troubleshoot|investigate|check|look|start|begin|\
+    means?|causes?|causing|wrong|going|happening|bad|serious|steps|first|next|now|again|need|want";
+const QUESTION_WORDS: &str = "how|what|who|why|when|where|which|can|could|should|is|are|do|does";
 
 pub fn says_that_it_fired(text: &str) -> bool {
     static FIRED: LazyLock<Regex> = LazyLock::new(|| any_of(r"\b", &[FIRING, "alert(?: #?[0-9]+)?:"], r"(?:\b| )"));
@@ -118,23 +114,28 @@ pub fn says_that_it_fired(text: &str) -> bool {
 /// The words with which it asks for more than what any runbook is there to say: `silence` in "DiskFull fired on db-3,
 /// how do I silence it?", but none in "..., how do I fix it?".
 pub fn particular_asks(text: &str) -> String {
-    let questions = clauses(text).filter(|(clause, _)| QUESTION.is_match(clause));
-    questions.map(|(clause, _)| USUAL.replace_all(clause, "") + " ").collect()
+    static REQUEST: LazyLock<Regex> = LazyLock::new(|| {
+        any_of("", &[&format!("^(?:{QUESTION_WORDS})"), r"\b(?:how (?:do|to|can)|(?:want|need|like) to)"], r"\b")
+    });
+    // The place differs from one incident to the next.
+    static COMMON: LazyLock<Regex> =
+        LazyLock::new(|| any_of(r"\b", &[FIRING, "alert|like", USUAL, "(?:on|in) [ -~]*"], r"\b"));
+    let requests = clauses(text).filter_map(|(clause, _)| Some(&clause[REQUEST.find(clause)?.start()..]));
+    requests.map(|request| COMMON.replace_all(request, "") + " ").collect()
 }
 
 /// Whether it is one short question that leans on something said earlier: "How do I restart it?", "What do I check?"
 pub fn lacks_subject(text: &str) -> bool {
-    static PRONOUN: LazyLock<Regex> = LazyLock::new(|| any_of(r"\b", &["it|that|this|them|those"], r"\?*$"));
-    let is_one_question =
-        clauses(text).filter(|(clause, _)| !clause.is_empty()).count() == 1 && QUESTION.is_match(text);
-    let has_no_topic = PRONOUN.is_match(text) || USUAL.is_match(text);
-    is_one_question && terms::list(text).len() == 1 && has_no_topic
+    static LEANING: LazyLock<Regex> = LazyLock::new(|| {
+        any_of(&format!(r"^(?:{QUESTION_WORDS}) [a-z' ]*\b"), &["it|that|this|them|those", USUAL], r"\??$")
+    });
+    LEANING.is_match(text) && terms::list(text).len() == 1
 }
 
 /// In a ticket's title nearly every word has a capital, which then marks no name.
 pub fn is_title_case(text: &str) -> bool {
     let words = || text.split_whitespace().filter(|word| word.len() > 3 && word.starts_with(char::is_alphabetic));
-    words().count() >= 3 && words().all(|word| word.starts_with(char::is_uppercase))
+    words().count() >= 4 && words().all(|word| word.starts_with(char::is_uppercase))
 }
 
 #[cfg(test)]
@@ -177,6 +178,8 @@ mod tests {
             "high load (db-3), hello-world pod: OOMKilled",
             "Who is in @platform-admins?",
             "2027-01-02T03:04:05Z INFO replica fell behind",
+            "Payment error, ref PAY-4099",
+            "Cassandra thinks the node is down",
             "help",
             "I got paged. What do I do?",
         ] {
@@ -186,7 +189,7 @@ mod tests {
 
     #[test]
     fn a_question_can_lack_its_subject() {
-        let questions = ["How do I upgrade it?", "What should I check?", "How do I deploy?", "How do I check backups?"];
+        let questions = ["How do I upgrade it?", "What should I check?", "How do I deploy?", "What is on call?"];
         assert_eq!(questions.map(lacks_subject), [true, true, false, false]);
     }
 
@@ -195,6 +198,8 @@ mod tests {
         for (question, particular) in [
             ("DiskFull fired on db-3, how do I silence it?", "silenc"),
             ("DiskFull fired on db-3, how do I fix it?", ""),
+            ("DiskFull fired how do I silence it", "silenc"),
+            ("DiskFull fired. I want to change the threshold.", "chang threshold"),
             ("Why is it firing on db-3?", ""),
         ] {
             assert_eq!(terms::list(&particular_asks(question)).join(" "), particular);

@@ -132,7 +132,7 @@ fn a_symptom_or_an_introduction_brings_the_steps_that_follow_it() {
         let steps: String = (1..=count)
             .map(|n| format!("{n}. Turn valve {n} a quarter to the left, and wait for its gauge.\n"))
             .collect();
-        let folder = Folder::with(&[("kb/air.md", &format!("# Heating\n{heading}{symptom}\n## Bleeding\n{steps}"))]);
+        let folder = Folder::with(&[("kb/air.md", &format!("# Heating\n{heading}{symptom}\n## Resolution\n{steps}"))]);
         let answer = ask(&folder.library(), "A tenant reports a knocking radiator").answer;
         let ending = if count == 33 { "33. Turn valve 33" } else { "more steps follow" };
         assert!(answer.contains("\n1. Turn valve 1 ") && answer.contains(ending), "{answer}");
