@@ -58,20 +58,23 @@ static COLLEAGUE: LazyLock<Regex> = LazyLock::new(|| {
 /// Emoji and mentions, as a chat's text has them.
 static CHAT_CODE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?m)(?:^| )(?:(?::[a-z0-9_+-]+:)+|<[@!#][^<>]+>)( |$)").unwrap());
-/// The frames of a stack trace, and the routine lines of a log, bury the line that says what went wrong.
-static ROUTINE_LINE: LazyLock<Regex> = LazyLock::new(|| {
-    let frame = r#"[ \t]+(?:at \S.*[)0-9]|File ".*", line [0-9]+.*|from \S+:[0-9]+:in .*)"#;
-    Regex::new(&format!(r"(?m)^(?:{frame}|\[?[0-9][0-9TZ:.,/+ -]{{7,}}\]? *\[?(?:INFO|DEBUG|TRACE)[ \]:].*)$\n?"))
-        .unwrap()
+/// These two bury the line that says what went wrong.
+static STACK_FRAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?m)^[ \t]+(?:at \S.*[)0-9]|File ".*", line [0-9]+.*|from \S+:[0-9]+:in .*)$\n?"#).unwrap()
 });
+static ROUTINE_LINE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?m)^\[?[0-9][0-9TZ:.,/+ -]{7,}\]? *\[?(?:INFO|DEBUG|TRACE)[ \]:].*$\n?").unwrap());
 /// After a whole question, a link is to where it came up.
 static LINK_AFTER: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"([a-z)][?.])\s+https?://\S+$").unwrap());
 
 /// The text without courtesies, references and routine log lines, unless it holds nothing else.
 pub fn without_chatter(text: &str) -> String {
     let mut bare = text.replace('’', "'");
+    if ["WARN", "ERROR", "FATAL"].iter().any(|level| text.contains(level)) {
+        bare = ROUTINE_LINE.replace_all(&bare, "").into_owned();
+    }
     for (noise, replacement) in
-        [(&ROUTINE_LINE, ""), (&COLLEAGUE, ""), (&CHAT_CODE, "$1"), (&SIGNATURE, ""), (&LINK_AFTER, "$1")]
+        [(&STACK_FRAME, ""), (&COLLEAGUE, ""), (&CHAT_CODE, "$1"), (&SIGNATURE, ""), (&LINK_AFTER, "$1")]
     {
         bare = noise.replace_all(&bare, replacement).trim().to_owned();
     }
@@ -156,7 +159,7 @@ mod tests {
             "how do I drain a node? https://chat.example/archives/C024/p17",
             "I asked Nightowl. how do I drain a node?",
             "PagerDuty ALERT #4821: how do I drain a node?",
-            "2027-01-02T03:04:05Z INFO started\nhow do I drain a node?\n    at shop.Cart.run(Cart.java:12)",
+            "how do I drain a node?\n    at shop.Cart.run(Cart.java:12)",
             "Is there a runbook for how do I drain a node?",
         ] {
             assert_eq!(
@@ -165,6 +168,12 @@ mod tests {
                 "{wrapped}"
             );
         }
+    }
+
+    #[test]
+    fn routine_lines_go_where_another_reports_trouble() {
+        let log = "03:04:05.120 INFO started\n03:04:06.200 ERROR disk full\n03:04:07.310 DEBUG tick";
+        assert_eq!(without_chatter(log), "03:04:06.200 ERROR disk full");
     }
 
     #[test]
@@ -177,7 +186,7 @@ mod tests {
             "https://shop.example/cart returns 502",
             "high load (db-3), hello-world pod: OOMKilled",
             "Who is in @platform-admins?",
-            "2027-01-02T03:04:05Z INFO replica fell behind",
+            "2027-01-02T03:04:05Z INFO replica fell behind\nwhat does this mean?",
             "Payment error, ref PAY-4099",
             "Cassandra thinks the node is down",
             "help",
