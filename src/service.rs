@@ -212,8 +212,8 @@ impl Service {
     }
 
     /// Blocks, for seconds if the models have many new questions to read.
-    pub fn gaps(&self) -> Result<gaps::Report> {
-        gaps::report(&self.library, &*self.feedback.latest()?, &gaps::Options::default())
+    pub fn gaps(&self, options: &gaps::Options) -> Result<gaps::Report> {
+        gaps::report(&self.library, &*self.feedback.latest()?, options)
     }
 
     /// One of the latest answers that this process gave.

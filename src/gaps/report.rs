@@ -41,6 +41,13 @@ impl Default for Options {
     }
 }
 
+impl Options {
+    /// With only what has been worked out already.
+    pub fn at_once() -> Self {
+        Self { patience: Some(Duration::ZERO), ..Self::default() }
+    }
+}
+
 /// Blocks for about as long as the patience lasts. What is worked out is kept, so the next call goes on from there.
 pub fn report(library: &Library, history: &History, options: &Options) -> Result<Report> {
     let status = caught_up(library, options.patience.unwrap_or_default())?;

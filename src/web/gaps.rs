@@ -99,10 +99,6 @@ impl GapsPage<'_> {
     }
 }
 
-pub fn report(service: &Service, options: &Options) -> anyhow::Result<Report> {
-    gaps::report(&service.library, &*service.feedback.latest()?, options)
-}
-
 /// What there is no time to ask again is asked in the background, by whoever holds the one permit of `rechecking`.
 async fn show(
     State(service): State<Arc<Service>>,
@@ -116,7 +112,7 @@ async fn show(
         options.patience = Some(Duration::ZERO);
     }
     blocking(move || {
-        let report = report(&service, &options)?;
+        let report = service.gaps(&options)?;
         let trends = Trends::of(
             &service.library,
             &service.feedback.latest()?.records,
@@ -142,7 +138,7 @@ async fn show(
         });
         if let Some(permit) = permit.filter(|_| report.unfinished) {
             std::thread::spawn(move || {
-                if let Err(error) = self::report(&service, &Options { patience: None, ..options }) {
+                if let Err(error) = service.gaps(&Options { patience: None, ..options }) {
                     tracing::warn!("the gaps were not asked again: {error:#}");
                 }
                 drop(permit);
@@ -159,7 +155,7 @@ async fn download(
     media_type: &'static str,
     write: fn(&[&Gap]) -> anyhow::Result<String>,
 ) -> Result<impl IntoResponse, WebError> {
-    let text = blocking(move || Ok(write(&report(&service, &view.options()?)?.in_states(view.states()))?)).await?;
+    let text = blocking(move || Ok(write(&service.gaps(&view.options()?)?.in_states(view.states()))?)).await?;
     Ok(([(header::CONTENT_TYPE, media_type), (header::CONTENT_DISPOSITION, "attachment")], text))
 }
 
@@ -183,7 +179,10 @@ async fn decide(
     query: RawQuery,
     Fields(Decided { decision }): Fields<Decided>,
 ) -> Result<Redirect, WebError> {
-    blocking(move || Ok(gaps::decide(&service.root, find(&service.gaps()?, &id)?, decision)?)).await?;
+    // These two are about the answer that the gap has now.
+    let needs_answer = matches!(decision, Decision::Confirm | Decision::Reopen);
+    let options = if needs_answer { Options::default() } else { Options::at_once() };
+    blocking(move || Ok(gaps::decide(&service.root, find(&service.gaps(&options)?, &id)?, decision)?)).await?;
     Ok(back_to_list(query))
 }
 
@@ -196,7 +195,7 @@ async fn merge(
         return Err(WebError::bad_request("a merge needs two gaps or more; go back and tick them"));
     }
     blocking(move || {
-        let report = service.gaps()?;
+        let report = service.gaps(&Options::at_once())?;
         let gaps = ids.iter().map(|(_, id)| find(&report, id)).collect::<Result<Vec<_>, _>>()?;
         Ok(gaps::merge(&service.root, &gaps)?)
     })

@@ -1,7 +1,6 @@
 //! The editor with its preview. It needs no model and no JavaScript, and a save that is refused keeps what was typed.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use askama::Template;
 use axum::Router;
@@ -104,7 +103,7 @@ async fn preview(State(service): State<Arc<Service>>, Fields(edit): Fields<Edit>
 /// The gap's task, and whether it is on the board already.
 fn task_of_gap(service: &Service, id: &str) -> Result<(Task, bool), WebError> {
     // Whether the gap has been answered meanwhile is not worth a wait here.
-    let report = gaps::report(service, &Options { patience: Some(Duration::ZERO), ..Options::default() })?;
+    let report = service.gaps(&Options::at_once())?;
     let gap = gaps::find(&report, id)?;
     let known = Board::new(&service.root).tasks()?.into_iter().find(|task| task.is_open() && task.serves(gap));
     Ok(known.map_or_else(|| (outline::task_for(&service.root, gap), false), |task| (task, true)))

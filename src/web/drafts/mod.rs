@@ -88,7 +88,7 @@ struct Order {
 
 async fn run(State(service): State<Arc<Service>>, Fields(order): Fields<Order>) -> Result<Redirect, WebError> {
     blocking(move || {
-        let report = service.gaps()?;
+        let report = service.gaps(&Default::default())?;
         let gaps = match &order.gap {
             Some(id) => vec![gaps::find(&report, id)?],
             None => crew::top_gaps(&service.root, &report, crew::TOP)?,
