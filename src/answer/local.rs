@@ -69,8 +69,7 @@ pub fn compose(library: &Library, found: &Retrieval) -> Result<Answer, AskError>
             (format!("{REFUSAL}: {}", what_is_missing(found, answer.stub.as_ref())), true);
     }
     if !answer.not_in_kb && !found.strange_names.is_empty() {
-        let names = Vec::from_iter(found.strange_names.iter().take(NAMES_SHOWN).map(|name| format!("“{name}”")));
-        let names = names.join(" or ");
+        let names = either_of(&found.strange_names);
         answer.notices.push(format!("No runbook mentions {names}. If you are asking about that, this may not apply."));
     }
     let others =
@@ -211,20 +210,19 @@ fn what_is_missing(found: &Retrieval, stub: Option<&Source>) -> String {
         let place = if stub.heading.is_empty() { &stub.title } else { &stub.heading };
         return format!("“{}” in {} is not written yet.", escape_markdown(place), escape_markdown(&stub.path));
     }
-    let unknown = found
-        .query
-        .unknown_names()
-        .into_iter()
-        .take(NAMES_SHOWN)
-        .map(|name| format!("“{}”", escape_markdown(name)))
-        .collect::<Vec<_>>();
+    let unknown = either_of(found.query.unknown_names().into_iter().map(escape_markdown));
     let how = if found.keywords_only { " (searched by keywords only)" } else { "" };
     match () {
         _ if found.snapshot.totals().documents == 0 => "there are no documents yet.".to_owned(),
-        _ if !unknown.is_empty() => format!("no runbook mentions {}{how}.", unknown.join(" or ")),
+        _ if !unknown.is_empty() => format!("no runbook mentions {unknown}{how}."),
         _ => format!(
             "no runbook covers “{}”{how}.",
             escape_markdown(&shortened(found.query.asked.trim_end_matches(['?', '.', '!']), 120))
         ),
     }
+}
+
+/// The first few, in quotation marks.
+fn either_of(names: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    Vec::from_iter(names.into_iter().take(NAMES_SHOWN).map(|name| format!("“{name}”"))).join(" or ")
 }

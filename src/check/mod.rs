@@ -95,11 +95,11 @@ fn credentials(document: &Document) -> Vec<Problem> {
 
 /// What a Word or PDF file loses when it is converted is no fault of the file.
 fn encoding(document: &Document) -> Vec<Problem> {
-    if !document.meta.garbled || Format::of(&document.path).is_some() {
+    if Format::of(&document.path).is_some() {
         return Vec::new();
     }
-    let sound_lines = document.source.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count();
-    vec![Problem::new(Kind::Encoding, &document.path, sound_lines + 1, GARBLED)]
+    let first = document.source.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER));
+    Vec::from_iter(first.map(|at| Problem::new(Kind::Encoding, &document.path, at + 1, GARBLED)))
 }
 
 /// The whole document if nothing in it is written, or else its outermost unwritten sections.

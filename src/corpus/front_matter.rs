@@ -26,8 +26,6 @@ pub struct Meta {
     pub edited: Option<Date>,
     pub reviewed: Option<Date>,
     pub review_due: Option<Date>,
-    /// It has bytes that are no UTF-8, as a file saved in Windows-1252 does.
-    pub garbled: bool,
     /// Values that could not be read, each with its remedy.
     pub problems: Vec<String>,
 }
@@ -49,8 +47,7 @@ static KEY: LazyLock<Regex> =
 /// The settings, and the offset at which the body starts.
 pub fn read(source: &str) -> (Meta, usize) {
     let end = FENCED.find(source).or_else(|| BARE.find(source)).map_or(0, |found| found.end());
-    let (mut meta, mut review_in) =
-        (Meta { garbled: source.contains(char::REPLACEMENT_CHARACTER), ..Meta::default() }, None);
+    let (mut meta, mut review_in) = (Meta::default(), None);
     for entry in KEY.captures_iter(&source[..end]) {
         let key = entry[1].to_lowercase().replace('-', "_");
         let value = plain(&entry[2]);

@@ -130,8 +130,7 @@ impl Candidate {
         let each =
             |signal: fn(&PassageSignals) -> f32| self.passages.iter().map(move |passage| signal(&passage.signals));
         let most = |signal| each(signal).fold(0.0, f32::max);
-        let headed =
-            self.passages.iter().fold(self.matched.title_words, |words, passage| words | passage.matched.heading_words);
+        let headed = self.matched.title_words | self.heading_words();
         let nearest = each(|passage| passage.word_match + passage.similarity / 2.0).zip(0..).collect();
         DocumentSignals {
             subject: f32::from(headed & query.identifiers(2) != 0 && self.is_named_by(query)),
@@ -162,6 +161,11 @@ impl Candidate {
     pub(super) fn nearness(&self, passages: impl IntoIterator<Item = usize>) -> Vec<f32> {
         let each = passages.into_iter().map(|at| self.passages[at].nearness.clone());
         each.reduce(|best, next| best.into_iter().zip(next).map(|(a, b)| a.max(b)).collect()).unwrap_or_default()
+    }
+
+    /// The words of the question that stand in any of its headings.
+    pub(super) fn heading_words(&self) -> WordSet {
+        self.passages.iter().fold(0, |words, passage| words | passage.matched.heading_words)
     }
 
     /// The words of the question that its title and its best few passages hold.

@@ -43,10 +43,9 @@ pub fn answers(gist: &Retrieval, whole: &Retrieval) -> bool {
     // What was left out may be what tells two sections apart, as "I am on staging" does.
     let left_out = !whole.query.found_in(&gist.query.asked);
     same.is_some_and(|same| {
-        let in_headings = same.passages.iter().fold(0, |words, passage| words | passage.matched.heading_words);
         let chosen = same.passages[gist.candidates[0].best_passages(1)[0]].matched.heading_words;
         gist.odds > LEAST_ODDS
-            && left_out & in_headings & !chosen == 0
+            && left_out & same.heading_words() & !chosen == 0
             && !verdict::names_sibling_code(&whole.query, same)
     })
 }
